@@ -1,0 +1,46 @@
+// Package survey asks every node what it holds, and ends the apps whose drivers are gone.
+package survey
+
+import "shuffleboard.dev/shuffleboard/wire"
+
+// Report is the state of a cluster at one survey. Every list is sorted by name or id.
+type Report struct {
+	Nodes []Node
+	// Apps are the live apps, with or without data.
+	Apps []App
+}
+
+// Node is one member's answer. When Err is set, only Name is known.
+type Node struct {
+	Name          string
+	Err           error
+	State         wire.NodeState
+	UsedBytes     int64
+	CapacityBytes int64
+	Segments      int
+}
+
+// App is one live application.
+type App struct {
+	wire.AppID
+	wire.AppInfo
+	Shuffles []Shuffle
+}
+
+// Shuffle counts each segment once, however many copies it has.
+type Shuffle struct {
+	ID       int32
+	Segments int
+	Bytes    int64
+	// UnderReplicated counts segments with too few copies on the nodes that answered.
+	UnderReplicated int
+	Locations       []Location
+}
+
+// Location is one node's share of a shuffle.
+type Location struct {
+	Node     string
+	Segments int
+	// Maps lists map indexes as ranges, such as "0-17,41-63".
+	Maps string
+}

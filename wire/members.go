@@ -1,0 +1,29 @@
+// Package wire holds the messages of the daemons' HTTP protocol, and a client for its calls.
+// docs/protocol.md is the reference.
+package wire
+
+// NodeState says whether a node takes new data. It serves reads in every state.
+type NodeState string
+
+// The states of a node.
+const (
+	Serving NodeState = "Serving"
+	Leaving NodeState = "Leaving"
+	// Full appears only in a node's own summary.
+	Full NodeState = "Full"
+)
+
+// Member is one daemon of a cluster. Its name outlives its URL.
+type Member struct {
+	Name  string    `json:"name"`
+	URL   string    `json:"url"`
+	Zone  string    `json:"zone,omitempty"`
+	State NodeState `json:"state"`
+}
+
+// Membership is a cluster as one daemon sees it.
+type Membership struct {
+	Self    string   `json:"self"`
+	Copies  int      `json:"copies"`
+	Members []Member `json:"members"`
+}
