@@ -1,0 +1,23 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"shuffleboard.dev/shuffleboard/controllers/prepare"
+)
+
+// kubernetesCommands are the roles that only run in a pod.
+func kubernetesCommands() []*cobra.Command {
+	return []*cobra.Command{copyPluginCommand()}
+}
+
+// A newer operator runs this in an older image, to give executors their driver's jar, so its arguments are fixed.
+func copyPluginCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    "copy-plugin FROM TO",
+		Short:  "Copy the Spark plugin into a pod's volume",
+		Hidden: true,
+		Args:   cobra.ExactArgs(2),
+		RunE:   func(_ *cobra.Command, args []string) error { return prepare.Plugin(args[0], args[1]) },
+	}
+}

@@ -1,0 +1,49 @@
+// Package prepare is the work of the init containers, whose image has no shell.
+package prepare
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"syscall"
+)
+
+// Volume hands a directory that the kubelet has just made to the daemon's user. It never descends, and it refuses
+// a directory with anything in it, so no file of anyone else can change hands or be taken for shuffle data.
+func Volume(path string, owner int) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	switch uid := int(info.Sys().(*syscall.Stat_t).Uid); uid {
+	case owner:
+		return nil
+	case os.Geteuid():
+	default:
+		return fmt.Errorf("%s belongs to user %d: choose another hostPath", path, uid)
+	}
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	if names, err := dir.Readdirnames(1); err == nil {
+		return fmt.Errorf("%s holds files that are not Shuffleboard's, such as %q: choose another hostPath", path, names[0])
+	} else if !errors.Is(err, io.EOF) {
+		return err
+	}
+	if err := dir.Chmod(0o700); err != nil {
+		return err
+	}
+	return dir.Chown(owner, owner)
+}
+
+// Plugin copies the jar to where a Spark container, which runs as any user, can read it.
+func Plugin(from, to string) error {
+	jar, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	return errors.Join(os.WriteFile(to, jar, 0o644), os.Chmod(to, 0o644))
+}
