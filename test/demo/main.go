@@ -1,0 +1,123 @@
+// Command demo runs one Spark job twice, on stock Spark and on Shuffleboard, and kills its executors halfway.
+// Run it from the root of the repository, after make build.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"text/tabwriter"
+	"time"
+
+	"shuffleboard.dev/shuffleboard/test/tpch"
+)
+
+var started = time.Now()
+
+func main() {
+	scale := flag.Float64("scale", 1, "TPC-H scale factor; 1 has 6 million line items")
+	timeout := flag.Duration("timeout", 30*time.Minute, "give up after this long, downloads included")
+	flag.Parse()
+
+	// The handler stays until the exit, so a second Ctrl-C cannot cut the cleanup short.
+	interrupted, _ := signal.NotifyContext(context.Background(),
+		syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGPIPE)
+	ctx, cancel := context.WithTimeout(interrupted, *timeout)
+	err := demo(ctx, *scale)
+	cancel()
+	switch {
+	case interrupted.Err() != nil:
+		fmt.Fprintln(os.Stderr, "\ndemo: interrupted")
+		os.Exit(130)
+	case err != nil:
+		fmt.Fprintln(os.Stderr, "demo:", err)
+		os.Exit(1)
+	}
+}
+
+func demo(ctx context.Context, scale float64) (err error) {
+	if !(scale > 0) {
+		return fmt.Errorf("-scale is %v, and must be above 0", scale)
+	}
+	root, err := os.Getwd()
+	if err != nil {
+		return err
+	}
+	binary, plugin := filepath.Join(root, "bin", "shuffleboard"), filepath.Join(root, "bin", "shuffleboard-spark.jar")
+	for _, file := range []string{binary, plugin} {
+		if _, err := os.Stat(file); err != nil {
+			return fmt.Errorf("run make demo from the root of the repository: %w", err)
+		}
+	}
+	dir, err := os.MkdirTemp("", "shuffleboard-demo-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+
+	fmt.Printf("TPC-H at scale %v: join lineitem with orders, then sum by ship mode\n", scale)
+	progress("building the job (the first run downloads Spark through Maven)")
+	spark, err := buildSpark(ctx, root, dir, scale)
+	if err != nil {
+		return err
+	}
+
+	fmt.Println("\nStock Spark")
+	stock, err := spark.runAndKill(ctx, "stock", nil, func() error { return nil })
+	if err != nil {
+		return err
+	}
+
+	fmt.Println("\nShuffleboard")
+	progress("starting 3 daemons")
+	nodes, err := startDaemons(ctx, binary, dir, 3)
+	defer nodes.stop()
+	if err != nil {
+		return err
+	}
+	ours, err := spark.runAndKill(ctx, "shuffleboard", []string{
+		"spark.shuffle.manager=dev.shuffleboard.spark.ShuffleboardManager",
+		"spark.shuffleboard.endpoint=" + nodes.endpoint(),
+		"spark.driver.extraClassPath=" + plugin,
+		"spark.executor.extraClassPath=" + plugin,
+	}, nodes.killFullest)
+	if err != nil {
+		return err
+	}
+
+	printComparison(stock, ours)
+	if err := errors.Join(stock.CheckBaseline(), ours.CheckSurvived(stock)); err != nil {
+		return err
+	}
+	fmt.Println("\nSame answer, and no map task ran again.")
+	return nil
+}
+
+func progress(format string, args ...any) {
+	fmt.Printf("%5.0fs  %s\n", time.Since(started).Seconds(), fmt.Sprintf(format, args...))
+}
+
+func printComparison(stock, ours tpch.Run) {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
+	fmt.Fprintln(table, "\nship mode\tline items\tlate\turgent\trevenue (0.0001 $)")
+	for _, row := range ours.Done.Rows {
+		fmt.Fprintln(table, strings.ReplaceAll(row, "|", "\t"))
+	}
+	fmt.Fprintln(table, "\n\tstock Spark\tShuffleboard")
+	row := func(name, format string, value func(tpch.Run) any) {
+		fmt.Fprintf(table, "%s\t"+format+"\t"+format+"\n", name, value(stock), value(ours))
+	}
+	fmt.Fprintf(table, "killed\t%d executors\t%d executors, 1 daemon\n", stock.Done.ExecutorsLost, ours.Done.ExecutorsLost)
+	row("answer's digest", "%s", func(r tpch.Run) any { return r.Done.Digest })
+	row("map tasks rerun", "%s", func(r tpch.Run) any { return fmt.Sprint(r.Done.MapsRerun, " of ", r.Paused.Maps) })
+	row("failed tasks", "%d", func(r tpch.Run) any { return r.Done.FailedTasks })
+	row("seconds before the kill", "%.1f", func(r tpch.Run) any { return r.Done.MapSeconds })
+	row("seconds after the kill", "%.1f", func(r tpch.Run) any { return r.Done.JoinSeconds })
+	table.Flush()
+}
