@@ -1,0 +1,59 @@
+package v1alpha1
+
+// Keys that users set.
+const (
+	// ClusterLabel on a pod opts its job in. The value names a ShuffleCluster.
+	ClusterLabel = "shuffleboard.dev/cluster"
+	// ContainersAnnotation on a pod lists, with commas, the containers that run Spark.
+	ContainersAnnotation = "shuffleboard.dev/containers"
+	// ForceDeleteAnnotation set to "true" on a ShuffleCluster lets its deletion go ahead under live apps.
+	ForceDeleteAnnotation = "shuffleboard.dev/force-delete"
+)
+
+// Keys that Shuffleboard sets.
+const (
+	// MemberOfLabel names the ShuffleCluster of a daemon pod, or of another object that the operator made.
+	MemberOfLabel = "shuffleboard.dev/member-of"
+	// PoolLabel names the pool of a daemon pod or a DaemonSet.
+	PoolLabel = "shuffleboard.dev/pool"
+	// PluginImageAnnotation on an executor names the image that its driver's jar came from.
+	PluginImageAnnotation = "shuffleboard.dev/plugin-image"
+	// Finalizer holds a ShuffleCluster until its apps have ended and its data is gone.
+	Finalizer = "shuffleboard.dev/cleanup"
+)
+
+// The conditions of a ShuffleCluster. The last two are what kstatus reads.
+const (
+	// ReadyCondition is true while enough nodes serve for jobs to run.
+	ReadyCondition = "Ready"
+	// DegradedCondition is true while anything is wrong, whether or not jobs can run.
+	DegradedCondition = "Degraded"
+	// ReconcilingCondition is true while the cluster starts, rolls out or is deleted.
+	ReconcilingCondition = "Reconciling"
+	// StalledCondition is true when the spec cannot be applied until someone changes it.
+	StalledCondition = "Stalled"
+)
+
+// The reasons of conditions and events. docs/kubernetes.md explains each.
+const (
+	NodesServingReason     = "NodesServing"
+	AsExpectedReason       = "AsExpected"
+	StartingReason         = "Starting"
+	RollingOutReason       = "RollingOut"
+	InvalidSpecReason      = "InvalidSpec"
+	ApplyFailedReason      = "ApplyFailed"
+	NoMatchingNodesReason  = "NoMatchingNodes"
+	PodsRefusedReason      = "PodsRefused"
+	UnschedulableReason    = "Unschedulable"
+	PoolsOverlapReason     = "PoolsOverlap"
+	ImagePullFailedReason  = "ImagePullFailed"
+	CrashLoopReason        = "CrashLoop"
+	NodesUnreachableReason = "NodesUnreachable"
+	NodesFullReason        = "NodesFull"
+	TooFewNodesReason      = "TooFewNodes"
+	UnderReplicatedReason  = "UnderReplicated"
+	WaitingForAppsReason   = "WaitingForApps"
+	RemovingDataReason     = "RemovingData"
+	DataLeftReason         = "DataLeft"
+	NeverConnectedReason   = "NeverConnected"
+)

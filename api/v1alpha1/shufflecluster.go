@@ -1,0 +1,164 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+// ShuffleCluster is a set of daemons that keep the map output of Spark jobs. A job opts in with the pod label
+// shuffleboard.dev/cluster. The daemons run in the operator's namespace.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,shortName=shuffle
+// +kubebuilder:subresource:status
+// +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z0-9]+(-[a-z0-9]+)*$') && size(self.metadata.name) <= 40",message="the name must be at most 40 lower-case letters, digits and single hyphens"
+// +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name=Degraded,type=string,JSONPath=`.status.conditions[?(@.type=="Degraded")].status`
+// +kubebuilder:printcolumn:name=Serving,type=integer,JSONPath=`.status.servingNodes`
+// +kubebuilder:printcolumn:name=Nodes,type=integer,JSONPath=`.status.desiredNodes`
+// +kubebuilder:printcolumn:name=Copies,type=integer,JSONPath=`.spec.copies`
+// +kubebuilder:printcolumn:name=Apps,type=integer,JSONPath=`.status.apps`
+// +kubebuilder:printcolumn:name=Used,type=string,JSONPath=`.status.used`
+// +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Problem,type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Degraded")].message`
+type ShuffleCluster struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +kubebuilder:default={}
+	// +optional
+	Spec ShuffleClusterSpec `json:"spec,omitzero"`
+
+	// +kubebuilder:default={observedGeneration: 0}
+	// +optional
+	Status ShuffleClusterStatus `json:"status,omitzero"`
+}
+
+// ShuffleClusterList is a list of ShuffleClusters.
+//
+// +kubebuilder:object:root=true
+type ShuffleClusterList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []ShuffleCluster `json:"items"`
+}
+
+// ShuffleClusterSpec says where the daemons run and what they store on. It works when empty.
+type ShuffleClusterSpec struct {
+	// Copies is how many nodes hold each segment before its map task succeeds.
+	// +kubebuilder:default=2
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=3
+	Copies int32 `json:"copies,omitempty"`
+
+	// Pools are groups of nodes, each with a DaemonSet. A node that several pools match runs one daemon.
+	// +kubebuilder:default={{name: default}}
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=map
+	// +listMapKey=name
+	Pools []Pool `json:"pools,omitempty"`
+}
+
+// Pool is a group of nodes whose daemons are alike.
+type Pool struct {
+	// Name is at most 30 lower-case letters, digits and single hyphens.
+	// +kubebuilder:validation:MaxLength=30
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]+(-[a-z0-9]+)*$`
+	Name string `json:"name"`
+
+	// NodeSelector picks the pool's nodes by label. The default is every Linux node.
+	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
+
+	// Affinity narrows the pool's nodes further.
+	Affinity *corev1.Affinity `json:"affinity,omitempty"`
+
+	// Tolerations let the daemons onto tainted nodes.
+	// +listType=atomic
+	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
+
+	// Resources of each daemon. The default requests 100m of CPU, and requests and limits memory at 512Mi.
+	// The page cache counts toward the limit.
+	Resources *corev1.ResourceRequirements `json:"resources,omitempty"`
+
+	// Volumes hold the data, one for each disk.
+	// +kubebuilder:default={{hostPath: {path: "/var/lib"}}}
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:XValidation:rule="size(self) == 1 || self.all(v, !has(v.emptyDir))",message="an emptyDir must be the only volume of its pool"
+	// +listType=atomic
+	Volumes []Volume `json:"volumes,omitempty"`
+
+	// Capacity is the most that a daemon stores, over all its volumes. The default is what minFree allows.
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1048576 : isQuantity(self) && !quantity(self).isLessThan(quantity('1Mi'))",message="must be a quantity of at least 1Mi, such as 100Gi"
+	Capacity *resource.Quantity `json:"capacity,omitempty"`
+
+	// MinFree is the space that a daemon leaves free on each disk, as a percentage or a quantity.
+	// The default stays clear of the kubelet's eviction thresholds.
+	// +kubebuilder:default="20%"
+	// +kubebuilder:validation:MaxLength=16
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,2}%|[0-9]{1,6}(Ki|Mi|Gi|Ti|k|M|G|T))$')",message="must be a whole percentage under 100, such as 20%, or a whole quantity, such as 10Gi"
+	MinFree string `json:"minFree,omitempty"`
+
+	// PriorityClassName of the daemons. The default is the high class that is installed with the operator.
+	// +kubebuilder:validation:MaxLength=253
+	PriorityClassName string `json:"priorityClassName,omitempty"`
+
+	// PodLabels are added to the daemon pods.
+	// +kubebuilder:validation:XValidation:rule="!('shuffleboard.dev/cluster' in self)",message="the label shuffleboard.dev/cluster is for jobs, not for daemons"
+	PodLabels map[string]string `json:"podLabels,omitempty"`
+
+	// PodAnnotations are added to the daemon pods.
+	PodAnnotations map[string]string `json:"podAnnotations,omitempty"`
+
+	// ImagePullSecrets in the operator's namespace are added to those that the operator was installed with.
+	// +listType=atomic
+	ImagePullSecrets []corev1.LocalObjectReference `json:"imagePullSecrets,omitempty"`
+
+	// TerminationGracePeriodSeconds is how long a stopping daemon may take to finish its work.
+	// +kubebuilder:default=600
+	// +kubebuilder:validation:Minimum=1
+	TerminationGracePeriodSeconds *int64 `json:"terminationGracePeriodSeconds,omitempty"`
+
+	// MaxUnavailable is how many daemons a rollout restarts at once, as a number or a percentage.
+	// +kubebuilder:default=1
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 : self.matches('^([1-9][0-9]?|100)%$')",message="must be a number from 1, or a percentage from 1% to 100%"
+	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
+}
+
+// Volume is one place for a daemon's data.
+//
+// +kubebuilder:validation:XValidation:rule="[has(self.hostPath), has(self.emptyDir), has(self.ephemeral)].exists_one(set, set)",message="set exactly one of hostPath, emptyDir and ephemeral"
+type Volume struct {
+	// HostPath is a disk of the node. Its data outlives the daemon's pod.
+	HostPath *HostPathVolume `json:"hostPath,omitempty"`
+	// EmptyDir is for namespaces that forbid hostPath. Its data goes with the daemon's pod.
+	EmptyDir *EmptyDirVolume `json:"emptyDir,omitempty"`
+	// Ephemeral is a claim that is made for each daemon's pod, and goes with it.
+	Ephemeral *EphemeralVolume `json:"ephemeral,omitempty"`
+}
+
+// HostPathVolume is a directory on each node.
+type HostPathVolume struct {
+	// Path is where the disk is mounted. The daemon sees only shuffleboard/CLUSTER beneath it.
+	// +kubebuilder:validation:MaxLength=255
+	// +kubebuilder:validation:XValidation:rule="self.startsWith('/') && self == self.trim() && !(self + '/').contains('/../')",message="must be an absolute path, with no '..' and no space or line break at its end"
+	Path string `json:"path"`
+}
+
+// EmptyDirVolume is a directory on the kubelet's disk.
+type EmptyDirVolume struct {
+	// SizeLimit is where the kubelet evicts the pod. The daemon stops taking data at 90% of it.
+	SizeLimit *resource.Quantity `json:"sizeLimit,omitempty"`
+}
+
+// EphemeralVolume is a generic ephemeral volume.
+type EphemeralVolume struct {
+	// StorageClassName of the claim. The default is the Kubernetes cluster's.
+	StorageClassName *string `json:"storageClassName,omitempty"`
+	// Size of the claim.
+	Size resource.Quantity `json:"size"`
+}

@@ -1,0 +1,88 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// ShuffleClusterStatus is what the operator last saw. It holds at most 256 KiB and changes at most every 5 s.
+type ShuffleClusterStatus struct {
+	// ObservedGeneration is the generation of the spec that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration"`
+	// Conditions are Ready, Degraded, Reconciling and Stalled.
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// Endpoint is the value for spark.shuffleboard.endpoint.
+	Endpoint string `json:"endpoint,omitempty"`
+	// DesiredNodes counts the nodes that should run a daemon.
+	// +optional
+	DesiredNodes int32 `json:"desiredNodes"`
+	// ServingNodes counts the nodes whose daemon answers.
+	// +optional
+	ServingNodes int32 `json:"servingNodes"`
+	// Apps counts the live applications, with or without data.
+	// +optional
+	Apps int32 `json:"apps"`
+	// Used is the data on all nodes, rounded for people to read.
+	Used string `json:"used,omitempty"`
+	// Nodes are the nodes that have a daemon pod.
+	// +listType=atomic
+	Nodes []NodeStatus `json:"nodes,omitempty"`
+	// Shuffles say where the map output of the live applications is.
+	// +listType=atomic
+	Shuffles []ShuffleStatus `json:"shuffles,omitempty"`
+	// Omitted counts what did not fit.
+	// +optional
+	Omitted Omitted `json:"omitted"`
+}
+
+// The states of a node that has not reported its own.
+const (
+	// NodeStarting is a node whose daemon has not yet served.
+	NodeStarting = "Starting"
+	// NodeUnreachable is a node whose daemon is down or does not answer.
+	NodeUnreachable = "Unreachable"
+)
+
+// NodeStatus is one daemon.
+type NodeStatus struct {
+	Name string `json:"name"`
+	Pool string `json:"pool"`
+	// State is Serving, Leaving, Full, Starting or Unreachable.
+	State     string `json:"state"`
+	UsedBytes int64  `json:"usedBytes"`
+	// CapacityBytes is the most that the node can hold. It ignores small changes in the disk's free space.
+	CapacityBytes int64 `json:"capacityBytes"`
+	Segments      int64 `json:"segments"`
+}
+
+// ShuffleStatus is the map output of one shuffle. A segment is the output of one map task.
+type ShuffleStatus struct {
+	Namespace string `json:"namespace"`
+	AppName   string `json:"appName,omitempty"`
+	// App is the id that the driver drew for this run.
+	App string `json:"app"`
+	// Shuffle is Spark's shuffle id.
+	Shuffle int32 `json:"shuffle"`
+	// Segments counts each segment once, however many copies it has.
+	Segments int64 `json:"segments"`
+	// Bytes is the size of one copy.
+	Bytes int64 `json:"bytes"`
+	// UnderReplicated counts the segments with too few copies on the nodes that answer.
+	UnderReplicated int64 `json:"underReplicated"`
+	// +listType=atomic
+	Locations []Location `json:"locations,omitempty"`
+}
+
+// Location is one node's share of a shuffle.
+type Location struct {
+	Node     string `json:"node"`
+	Segments int64  `json:"segments"`
+	// Maps lists map indexes as ranges, such as "0-17,41-63". It is the first thing left out of a full status.
+	Maps string `json:"maps,omitempty"`
+}
+
+// Omitted counts the entries that were left out of a full status.
+type Omitted struct {
+	Nodes    int32 `json:"nodes"`
+	Shuffles int32 `json:"shuffles"`
+}

@@ -1,0 +1,69 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata: {{- include "shuffleboard.metadata" . | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {{- include "shuffleboard.clusterMetadata" . | nindent 2 }}
+rules:
+  - apiGroups: [shuffleboard.dev]
+    resources: [shuffleclusters]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [shuffleboard.dev]
+    resources: [shuffleclusters/status]
+    verbs: [update]
+  # Drivers run in any namespace.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [shuffleboard]
+    verbs: [get, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {{- include "shuffleboard.metadata" . | nindent 2 }}
+rules:
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    verbs: [list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [services, serviceaccounts]
+    verbs: [list, watch, create, patch, delete]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles, rolebindings]
+    verbs: [get, list, watch, create, patch, delete]
+  # Held only to be granted to the daemons.
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list, watch]
+  # Only an event says why a DaemonSet's pods are refused. Leader election writes events too.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list, create, patch]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [shuffleboard]
+    verbs: [get, create, patch]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [shuffleboard]
+    verbs: [get, create, patch, update]
+{{- range list "ClusterRole" "Role" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ . }}Binding
+metadata: {{- include (eq . "Role" | ternary "shuffleboard.metadata" "shuffleboard.clusterMetadata") $ | nindent 2 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ . }}
+  name: shuffleboard
+subjects:
+  - kind: ServiceAccount
+    name: shuffleboard
+    namespace: {{ $.Release.Namespace | quote }}
+{{- end }}

@@ -1,0 +1,292 @@
+# Generated from charts/shuffleboard by hack/generate. Do not edit.
+---
+# Source: shuffleboard/templates/operator.yaml
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: shuffleboard
+  labels:
+    app.kubernetes.io/name: shuffleboard
+value: 1000000000
+description: Shuffleboard's daemons and operator, which every labelled Spark job depends on.
+
+---
+# Source: shuffleboard/templates/operator.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: shuffleboard
+  labels:
+    app.kubernetes.io/name: shuffleboard
+  namespace: "shuffleboard"
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: shuffleboard
+      app.kubernetes.io/component: operator
+
+---
+# Source: shuffleboard/templates/rbac.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: shuffleboard
+  labels:
+    app.kubernetes.io/name: shuffleboard
+  namespace: "shuffleboard"
+
+---
+# Source: shuffleboard/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: shuffleboard
+  labels:
+    app.kubernetes.io/name: shuffleboard
+rules:
+  - apiGroups: [shuffleboard.dev]
+    resources: [shuffleclusters]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [shuffleboard.dev]
+    resources: [shuffleclusters/status]
+    verbs: [update]
+  # Drivers run in any namespace.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [shuffleboard]
+    verbs: [get, patch]
+
+---
+# Source: shuffleboard/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: shuffleboard
+  labels:
+    app.kubernetes.io/name: shuffleboard
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: shuffleboard
+subjects:
+  - kind: ServiceAccount
+    name: shuffleboard
+    namespace: "shuffleboard"
+
+---
+# Source: shuffleboard/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: shuffleboard
+  labels:
+    app.kubernetes.io/name: shuffleboard
+  namespace: "shuffleboard"
+rules:
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    verbs: [list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [services, serviceaccounts]
+    verbs: [list, watch, create, patch, delete]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles, rolebindings]
+    verbs: [get, list, watch, create, patch, delete]
+  # Held only to be granted to the daemons.
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list, watch]
+  # Only an event says why a DaemonSet's pods are refused. Leader election writes events too.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list, create, patch]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [shuffleboard]
+    verbs: [get, create, patch]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [shuffleboard]
+    verbs: [get, create, patch, update]
+
+---
+# Source: shuffleboard/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: shuffleboard
+  labels:
+    app.kubernetes.io/name: shuffleboard
+  namespace: "shuffleboard"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: shuffleboard
+subjects:
+  - kind: ServiceAccount
+    name: shuffleboard
+    namespace: "shuffleboard"
+
+---
+# Source: shuffleboard/templates/webhook.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: shuffleboard
+  labels:
+    app.kubernetes.io/name: shuffleboard
+  namespace: "shuffleboard"
+spec:
+  selector:
+    app.kubernetes.io/name: shuffleboard
+    app.kubernetes.io/component: operator
+  ports:
+    - name: https-webhook
+      port: 443
+      targetPort: webhook
+
+---
+# Source: shuffleboard/templates/operator.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: shuffleboard
+  labels:
+    app.kubernetes.io/name: shuffleboard
+  namespace: "shuffleboard"
+spec:
+  replicas: 2
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: shuffleboard
+      app.kubernetes.io/component: operator
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: shuffleboard
+        app.kubernetes.io/component: operator
+    spec:
+      serviceAccountName: shuffleboard
+      priorityClassName: shuffleboard
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      nodeSelector:
+        kubernetes.io/os: linux
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                matchLabelKeys: [pod-template-hash]
+                labelSelector:
+                  matchLabels:
+                    app.kubernetes.io/name: shuffleboard
+                    app.kubernetes.io/component: operator
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: topology.kubernetes.io/zone
+                matchLabelKeys: [pod-template-hash]
+                labelSelector:
+                  matchLabels:
+                    app.kubernetes.io/name: shuffleboard
+                    app.kubernetes.io/component: operator
+      containers:
+        - name: operator
+          image: "shuffleboard:0.1.0"
+          imagePullPolicy: IfNotPresent
+          terminationMessagePolicy: FallbackToLogsOnError
+          resources:
+            limits:
+              memory: 512Mi
+            requests:
+              cpu: 50m
+              memory: 128Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          args:
+            - operator
+            - --namespace=$(NAMESPACE)
+            - --image=$(IMAGE)
+            - --image-pull-policy=IfNotPresent
+            - --webhook-port=9443
+            - --connect-timeout=1m
+          env:
+            - name: NAMESPACE
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.namespace
+            - name: IMAGE
+              value: "shuffleboard:0.1.0"
+          ports:
+            - name: webhook
+              containerPort: 9443
+            - name: health
+              containerPort: 8081
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: health
+            periodSeconds: 2
+            timeoutSeconds: 3
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: health
+            timeoutSeconds: 5
+            failureThreshold: 6
+          lifecycle:
+            # The API server sends pods here until it has seen the endpoint go.
+            preStop:
+              sleep:
+                seconds: 3
+
+---
+# Source: shuffleboard/templates/webhook.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: shuffleboard
+  labels:
+    app.kubernetes.io/name: shuffleboard
+webhooks:
+  - name: pods.shuffleboard.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    # A labelled job must never run unwired.
+    failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
+    # The operator sets caBundle.
+    clientConfig:
+      service:
+        name: shuffleboard
+        namespace: "shuffleboard"
+        path: /wire-pod
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods]
+        operations: [CREATE]
+        scope: Namespaced
+    objectSelector:
+      matchExpressions:
+        - key: shuffleboard.dev/cluster
+          operator: Exists
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: [kube-system]
