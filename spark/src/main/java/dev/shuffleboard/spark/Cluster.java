@@ -1,0 +1,177 @@
+package dev.shuffleboard.spark;
+
+import java.io.IOException;
+import java.net.SocketTimeoutException;
+import java.net.UnknownHostException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** What this JVM knows of the daemons: who they are, and which of them failed lately. */
+final class Cluster implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Cluster.class);
+  private static final long FRESH_NANOS = TimeUnit.SECONDS.toNanos(10);
+  private static final long AVOID_MILLIS = 5_000;
+  private static final int AVOID_STALLS = 4;
+  private static final int CONTROL_MILLIS = 5_000;
+  private static final int MEMBERS_ASKED = 8;
+
+  final Settings settings;
+  private final Transport transport = new Transport();
+  private final ExecutorService refresher = Threads.pool("members", 1);
+  private final Map<Address, Long> avoidUntil = new ConcurrentHashMap<>();
+
+  private volatile Members members = Members.NONE;
+  private volatile String refreshFailure = "no node has answered yet";
+  private volatile long refreshedAt = System.nanoTime() - FRESH_NANOS;
+  private Future<?> refresh = CompletableFuture.completedFuture(null);
+
+  Cluster(Settings settings) {
+    this.settings = settings;
+  }
+
+  /** The last list that a node gave. Never waits: an old list is replaced in the background. */
+  Members members() {
+    if (System.nanoTime() - refreshedAt >= FRESH_NANOS) {
+      startRefresh();
+    }
+    return members;
+  }
+
+  /** Like {@link #members}, but waits a little if there has been no list at all. */
+  Members awaitMembers(BooleanSupplier cancelled) {
+    return members == Members.NONE ? refresh(cancelled) : members();
+  }
+
+  /** Asks for a new list, and returns the old one if none comes soon. */
+  Members refresh(BooleanSupplier cancelled) {
+    Threads.await(startRefresh(), 2L * controlMillis(), cancelled);
+    return members;
+  }
+
+  /** Why the last refresh brought no list. */
+  String refreshFailure() {
+    return refreshFailure;
+  }
+
+  /** A call that moves map output. */
+  <T> T transfer(
+      Address node, Request request, BooleanSupplier cancelled, Transport.Reader<T> reader)
+      throws IOException {
+    return transport.call(node, request, settings.stallMillis, cancelled, reader);
+  }
+
+  /** A small call, which a healthy node answers at once. */
+  <T> T control(Address node, Request request, Transport.Reader<T> reader) throws IOException {
+    try {
+      return transport.call(node, request, controlMillis(), () -> false, reader);
+    } catch (IOException e) {
+      if (!Refusal.isFinal(e)) {
+        avoid(node, e, controlMillis());
+      }
+      throw e;
+    }
+  }
+
+  int controlMillis() {
+    return Math.min(CONTROL_MILLIS, settings.stallMillis);
+  }
+
+  /** Sends the node to the back of every line for a while, after a failed transfer. */
+  void reportFault(Member node, IOException fault) {
+    if (!isSuspect(node.address)) {
+      LOG.warn("Avoiding Shuffleboard node {} for now: {}", node, describe(fault));
+      startRefresh();
+    }
+    avoid(node.address, fault, settings.stallMillis);
+  }
+
+  boolean isSuspect(Address node) {
+    Long until = avoidUntil.get(node);
+    return until != null && until - System.nanoTime() > 0;
+  }
+
+  static String describe(IOException fault) {
+    boolean speaksForItself =
+        fault.getMessage() != null && !(fault instanceof UnknownHostException);
+    return speaksForItself ? fault.getMessage() : fault.toString();
+  }
+
+  /** A fault that costs a timeout to discover is remembered for longer. */
+  private void avoid(Address node, IOException fault, long timeoutMillis) {
+    long millis =
+        Math.max(
+            AVOID_MILLIS,
+            fault instanceof SocketTimeoutException ? AVOID_STALLS * timeoutMillis : 0);
+    long until = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(millis);
+    avoidUntil.merge(node, until, (old, fresh) -> old - fresh > 0 ? old : fresh);
+  }
+
+  private synchronized Future<?> startRefresh() {
+    if (refresh.isDone()) {
+      refreshedAt = System.nanoTime();
+      refresh = refresher.submit(this::askForMembers);
+    }
+    return refresh;
+  }
+
+  private void askForMembers() {
+    avoidUntil.values().removeIf(until -> until - System.nanoTime() <= 0);
+    List<String> failures = new ArrayList<>();
+    for (Member source : sources()) {
+      try {
+        Members answer = control(source.address, new Request("GET", "/v1/members"), Members::read);
+        if (!source.name.isEmpty() && !source.name.equals(answer.answeredBy)) {
+          // The new owner of the address may belong to another cluster.
+          throw new IOException("the address now belongs to " + answer.answeredBy);
+        }
+        if (answer.all().isEmpty()) {
+          throw new IOException("it knows of no members");
+        }
+        members = answer;
+        return;
+      } catch (IOException e) {
+        failures.add(source.address + ": " + describe(e));
+        refreshFailure = String.join("; ", failures);
+      }
+    }
+  }
+
+  /** The endpoints, which have no name, then a few members. Suspects come last. */
+  private List<Member> sources() {
+    List<Member> known = new ArrayList<>(members.all());
+    known.removeIf(member -> settings.endpoints.contains(member.address));
+    Collections.shuffle(known);
+    List<Member> sources = new ArrayList<>();
+    for (Address endpoint : settings.endpoints) {
+      sources.add(new Member("", endpoint, true));
+    }
+    sources.addAll(suspectsLast(known).subList(0, Math.min(MEMBERS_ASKED, known.size())));
+    return suspectsLast(sources);
+  }
+
+  /** Keeps the order otherwise. */
+  List<Member> suspectsLast(List<Member> nodes) {
+    List<Member> ordered = new ArrayList<>(nodes.size());
+    List<Member> suspects = new ArrayList<>();
+    for (Member node : nodes) {
+      (isSuspect(node.address) ? suspects : ordered).add(node);
+    }
+    ordered.addAll(suspects);
+    return ordered;
+  }
+
+  @Override
+  public void close() {
+    transport.close();
+  }
+}

@@ -1,0 +1,103 @@
+package dev.shuffleboard.spark;
+
+import java.io.IOException;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.apache.spark.MapOutputTrackerMaster;
+import org.apache.spark.SparkContext;
+import org.apache.spark.SparkContext$;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.scheduler.TaskSchedulerImpl;
+import org.apache.spark.shuffle.api.ShuffleDriverComponents;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import scala.Option;
+
+/** Ties the application's data on the nodes to the life of its SparkContext. */
+final class Driver implements ShuffleDriverComponents {
+  private static final Logger LOG = LoggerFactory.getLogger(Driver.class);
+
+  private final SparkEnv env;
+  private final Cluster cluster;
+  private final Shuffles shuffles;
+  private final Lease lease;
+  private final AtomicBoolean watchingCopies = new AtomicBoolean();
+
+  Driver(SparkEnv env, Cluster cluster) {
+    this.env = env;
+    this.cluster = cluster;
+    this.shuffles = new Shuffles((MapOutputTrackerMaster) env.mapOutputTracker());
+    this.lease =
+        new Lease(cluster, shuffles, env.conf().get("spark.app.name", ""), System.getenv());
+  }
+
+  @Override
+  public Map<String, String> initializeApplication() {
+    Settings settings = cluster.settings;
+    Members members = awaitCluster();
+    lease.start();
+    LOG.info(
+        "Shuffleboard is on: app {} in namespace {}, {} nodes at {}, {} copies",
+        settings.app,
+        settings.namespace,
+        members.all().size(),
+        settings.endpoints,
+        members.copies);
+    return Map.of();
+  }
+
+  private Members awaitCluster() {
+    Patience patience = new Patience(cluster, () -> false);
+    Members members = cluster.awaitMembers(() -> false);
+    if (members == Members.NONE) {
+      LOG.warn("Waiting for Shuffleboard: {}", cluster.refreshFailure());
+    }
+    try {
+      while (members == Members.NONE) {
+        if (!patience.awaitNextRound()) {
+          throw new IOException(
+              "No Shuffleboard node answered at "
+                  + Settings.ENDPOINT
+                  + " within "
+                  + Settings.RETRY_TIMEOUT
+                  + " ("
+                  + cluster.settings.retryMillis
+                  + " ms). "
+                  + patience.allCauses());
+        }
+        members = cluster.members();
+      }
+    } catch (IOException e) {
+      throw Unchecked.raise(e);
+    }
+    return members;
+  }
+
+  /** The context is still being built when the application is initialized, but is ready by now. */
+  @Override
+  public void registerShuffle(int shuffle) {
+    Option<SparkContext> context = SparkContext$.MODULE$.getActive();
+    if (context.isDefined() && watchingCopies.compareAndSet(false, true)) {
+      shuffles.countAttemptsOf((TaskSchedulerImpl) context.get().taskScheduler());
+      context.get().addSparkListener(new CopiesWatch(cluster, shuffles));
+    }
+  }
+
+  @Override
+  public void removeShuffle(int shuffle, boolean blocking) {
+    shuffles.remove(shuffle);
+    // As with stock shuffle, executors must drop the statuses that they have cached.
+    env.blockManager().master().removeShuffle(shuffle, blocking);
+    lease.renewNow(blocking);
+  }
+
+  @Override
+  public void cleanupApplication() {
+    lease.end();
+  }
+
+  @Override
+  public boolean supportsReliableStorage() {
+    return true;
+  }
+}

@@ -1,0 +1,34 @@
+package dev.shuffleboard.spark;
+
+import java.util.List;
+import org.apache.spark.storage.BlockManagerId;
+import org.apache.spark.storage.BlockManagerId$;
+import scala.Option;
+
+/**
+ * Spells a list of holders as a map status location. After a fetch failure Spark drops all output
+ * with the same executor id, which here is all output with the same holders.
+ */
+final class Locations {
+  private static final String PREFIX = "shuffleboard:";
+
+  /** No executor runs there, so no task waits for locality and no lost host takes output along. */
+  private static final String HOST = "shuffleboard.invalid";
+
+  private Locations() {}
+
+  static BlockManagerId of(List<String> holders) {
+    return BlockManagerId$.MODULE$.apply(
+        PREFIX + String.join(",", holders), HOST, 1, Option.empty());
+  }
+
+  /** The node that took the upload comes first. */
+  static List<String> holders(BlockManagerId location) {
+    String id = location.executorId();
+    if (!id.startsWith(PREFIX)) {
+      throw new IllegalStateException(
+          "Map output at " + location + " was not written by Shuffleboard");
+    }
+    return List.of(id.substring(PREFIX.length()).split(","));
+  }
+}

@@ -1,0 +1,37 @@
+package dev.shuffleboard.spark;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.Set;
+
+/** A daemon's answer that it will not do what was asked. */
+final class Refusal extends IOException {
+  private static final long serialVersionUID = 1;
+  private static final Set<String> FINAL_CODES =
+      Set.of("invalid", "unknown_call", "conflict", "app_ended", "shuffle_removed");
+
+  final String code;
+
+  private Refusal(String code, String message) {
+    super(message);
+    this.code = code;
+  }
+
+  static Refusal read(int status, InputStream body) {
+    try {
+      return Json.read(
+          body,
+          error -> {
+            String code = error.get("code").getAsString();
+            return new Refusal(code, error.get("message").getAsString() + " (" + code + ")");
+          });
+    } catch (IOException notFromADaemon) {
+      return new Refusal("", "HTTP status " + status);
+    }
+  }
+
+  /** Whether every node would give the same answer, now and later. */
+  static boolean isFinal(IOException failure) {
+    return failure instanceof Refusal && FINAL_CODES.contains(((Refusal) failure).code);
+  }
+}

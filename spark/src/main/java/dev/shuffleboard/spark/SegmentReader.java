@@ -1,0 +1,91 @@
+package dev.shuffleboard.spark;
+
+import java.util.List;
+import org.apache.spark.Aggregator;
+import org.apache.spark.InterruptibleIterator;
+import org.apache.spark.ShuffleDependency;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
+import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
+import org.apache.spark.shuffle.ShuffleReader;
+import org.apache.spark.util.TaskCompletionListener;
+import scala.Product2;
+import scala.collection.Iterator;
+
+/** A reduce task's reader: fetch, decode, then combine and sort as the shuffle asks. */
+final class SegmentReader<K, C> implements ShuffleReader<K, C> {
+  private final Plugin plugin;
+  private final ShuffleDependency<K, Object, C> dependency;
+  private final ReadRange range;
+  private final TaskContext task;
+  private final ShuffleReadMetricsReporter metrics;
+
+  SegmentReader(
+      Plugin plugin,
+      ShuffleDependency<K, Object, C> dependency,
+      ReadRange range,
+      TaskContext task,
+      ShuffleReadMetricsReporter metrics) {
+    this.plugin = plugin;
+    this.dependency = dependency;
+    this.range = range;
+    this.task = task;
+    this.metrics = metrics;
+  }
+
+  @Override
+  public Iterator<Product2<K, C>> read() {
+    Iterator<Product2<K, C>> records = new InterruptibleIterator<>(task, fetch());
+    if (dependency.aggregator().isDefined()) {
+      records = new InterruptibleIterator<>(task, combine(records));
+    }
+    if (dependency.keyOrdering().isDefined()) {
+      records =
+          new InterruptibleIterator<>(
+              task, plugin.spark.sorter(task, dependency).insertAllAndUpdateMetrics(records));
+    }
+    return records;
+  }
+
+  private Records<K, C> fetch() {
+    Cluster cluster = plugin.cluster;
+    cluster.awaitMembers(task::isInterrupted);
+    List<ReadPlan.Share> shares =
+        ReadPlan.shares(
+            SparkEnv.get()
+                .mapOutputTracker()
+                .getMapSizesByExecutorId(
+                    range.shuffle,
+                    range.startMap,
+                    range.endMap,
+                    range.startPartition,
+                    range.endPartition),
+            new Locator(cluster),
+            task.partitionId());
+    Prefetcher prefetcher = new Prefetcher(cluster, range, shares, task::isInterrupted);
+    boolean joined =
+        plugin.encoding.joinable && dependency.serializer().supportsRelocationOfSerializedObjects();
+    Records<K, C> records =
+        new Records<>(
+            new BlockInput(prefetcher, range, joined, task, metrics), dependency, task, metrics);
+    task.addTaskCompletionListener(
+        (TaskCompletionListener)
+            ended -> {
+              prefetcher.stop();
+              records.closeDecoder();
+            });
+    prefetcher.start();
+    return records;
+  }
+
+  @SuppressWarnings("unchecked")
+  private Iterator<Product2<K, C>> combine(Iterator<Product2<K, C>> records) {
+    Aggregator<K, Object, C> aggregator = dependency.aggregator().get();
+    Iterator<?> combined =
+        dependency.mapSideCombine()
+            ? aggregator.combineCombinersByKey(records, task)
+            : aggregator.combineValuesByKey(
+                (Iterator<Product2<K, Object>>) (Iterator<?>) records, task);
+    return (Iterator<Product2<K, C>>) combined;
+  }
+}

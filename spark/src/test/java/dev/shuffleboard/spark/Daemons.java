@@ -1,0 +1,120 @@
+package dev.shuffleboard.spark;
+
+import java.io.File;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.URI;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
+
+/** Real daemons n1, n2 and so on, with two copies. Everyone reaches each through its proxy. */
+final class Daemons implements AutoCloseable {
+  private static final String BINARY =
+      System.getProperty("shuffleboard.binary", "../bin/shuffleboard");
+
+  private final Path root = Files.createTempDirectory("daemons");
+  private final Map<String, FaultyProxy> proxies = new TreeMap<>();
+  private final Map<String, Process> processes = new ConcurrentHashMap<>();
+  private final Thread killOnExit =
+      new Thread(() -> processes.values().forEach(Process::destroyForcibly));
+
+  Daemons(int count) throws Exception {
+    Runtime.getRuntime().addShutdownHook(killOnExit);
+    for (int i = 1; i <= count; i++) {
+      proxies.put("n" + i, new FaultyProxy());
+    }
+    for (String name : names()) {
+      start(name);
+    }
+  }
+
+  Set<String> names() {
+    return proxies.keySet();
+  }
+
+  FaultyProxy proxy(String name) {
+    return proxies.get(name);
+  }
+
+  String address(String name) {
+    return "127.0.0.1:" + proxy(name).port();
+  }
+
+  long requests(String call) {
+    return proxies.values().stream().mapToLong(proxy -> proxy.requests(call)).sum();
+  }
+
+  void start(String name, String... options) throws Exception {
+    String peers =
+        names().stream().map(peer -> peer + "=" + address(peer)).collect(Collectors.joining(","));
+    // Something else can take a free port before the daemon does.
+    for (int tries = 0; tries < 3; tries++) {
+      int port;
+      try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+        port = free.getLocalPort();
+      }
+      List<String> command =
+          new ArrayList<>(List.of(BINARY, "node", "--name", name, "--insecure", "--copies", "2"));
+      command.addAll(List.of("--data-dir", Files.createDirectories(root.resolve(name)).toString()));
+      command.addAll(List.of("--listen", "127.0.0.1:" + port, "--peers", peers));
+      command.addAll(List.of(options));
+      Process process =
+          new ProcessBuilder(command)
+              .redirectErrorStream(true)
+              .redirectOutput(ProcessBuilder.Redirect.appendTo(Support.log().toFile()))
+              .start();
+      processes.put(name, process);
+      Support.eventually(name + " is ready", () -> !process.isAlive() || isReady(port));
+      if (process.isAlive()) {
+        proxy(name).forwardTo(port);
+        return;
+      }
+    }
+    throw new IOException("Daemon " + name + " does not start: see " + Support.log());
+  }
+
+  void kill(String name) {
+
+    proxy(name).forwardTo(0);
+    processes.remove(name).destroyForcibly().onExit().join();
+  }
+
+  List<File> files(String name) {
+    return Support.filesUnder(root.resolve(name).toFile());
+  }
+
+  List<File> segments(String name) {
+    return files(name).stream().filter(file -> file.getName().endsWith(".seg")).sorted().toList();
+  }
+
+  List<File> segments() {
+    return names().stream().flatMap(name -> segments(name).stream()).toList();
+  }
+
+  private static boolean isReady(int port) {
+    try (InputStream answer =
+        URI.create("http://127.0.0.1:" + port + "/readyz").toURL().openStream()) {
+      answer.readAllBytes();
+      return true;
+    } catch (IOException notYet) {
+      return false;
+    }
+  }
+
+  @Override
+  public void close() {
+    List.copyOf(processes.keySet()).forEach(this::kill);
+    proxies.values().forEach(FaultyProxy::close);
+    Runtime.getRuntime().removeShutdownHook(killOnExit);
+    Support.deleteTree(root.toFile());
+  }
+}

@@ -1,0 +1,148 @@
+package dev.shuffleboard.spark;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNotEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import org.apache.spark.HashPartitioner;
+import org.apache.spark.TaskContext;
+import org.apache.spark.api.java.JavaFutureAction;
+import org.apache.spark.api.java.JavaPairRDD;
+import org.apache.spark.launcher.JavaModuleOptions;
+import org.junit.jupiter.api.Test;
+
+/** With executors in processes of their own. */
+class ExecutorsTest extends WithDaemons {
+  private static final Workload WORK = new Workload(4, 2, 500, 100);
+  private static final String CLASS_PATH = System.getProperty("java.class.path");
+  private static final List<String> JVM_OPTIONS =
+      List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Dshuffleboard.log=" + Support.log());
+
+  private App startCluster(String... settings) throws IOException {
+    List<String> all =
+        new ArrayList<>(
+            List.of(
+                "spark.master=local-cluster[1,2,1024]",
+                "spark.executor.extraClassPath=" + CLASS_PATH,
+                "spark.executor.extraJavaOptions=" + String.join(" ", JVM_OPTIONS),
+                "spark.executorEnv.SHUFFLEBOARD_NODE_NAME=n2"));
+    all.addAll(List.of(settings));
+    return start(all.toArray(String[]::new));
+  }
+
+  private static ProcessHandle executor(App app) {
+    long pid =
+        app.spark.parallelize(List.of(0), 1).map(unused -> ProcessHandle.current().pid()).first();
+    assertNotEquals(ProcessHandle.current().pid(), pid);
+    return ProcessHandle.of(pid).orElseThrow();
+  }
+
+  @Test
+  void noMapRunsAgainAfterItsExecutorAndItsNodeDie() throws Exception {
+    try (App app = startCluster()) {
+      JavaPairRDD<Integer, byte[]> collected = WORK.write(app);
+      JavaPairRDD<Integer, byte[]> combined =
+          WORK.input(app).reduceByKey((first, second) -> first, WORK.reducers());
+      WORK.check(combined);
+      assertEquals(2 * WORK.maps(), daemons.proxy("n2").requests("/segments/"));
+
+      ProcessHandle executor = executor(app);
+      executor.destroyForcibly();
+      executor.onExit().get();
+      daemons.kill("n2");
+
+      WORK.check(collected);
+      WORK.check(combined);
+      assertEquals(2 * WORK.maps(), app.mapTasks());
+    }
+  }
+
+  @Test
+  void dynamicAllocationFreesAnExecutorWhoseOutputIsStillNeeded() throws Exception {
+    try (App app =
+        startCluster(
+            "spark.dynamicAllocation.enabled=true",
+            "spark.dynamicAllocation.initialExecutors=1",
+            "spark.dynamicAllocation.executorIdleTimeout=1s",
+            "spark.decommission.enabled=true",
+            "spark.storage.decommission.enabled=true",
+            "spark.storage.decommission.shuffleBlocks.enabled=true")) {
+      JavaPairRDD<Integer, byte[]> shuffled = WORK.write(app);
+      // The tracker lists the driver too.
+      Support.eventually(
+          "no executor is left",
+          () -> app.spark.sc().statusTracker().getExecutorInfos().length == 1);
+      WORK.check(shuffled);
+      assertEquals(WORK.maps(), app.mapTasks());
+    }
+  }
+
+  @Test
+  void aSpeculativeAttemptOvertakesAStuckUpload() throws Exception {
+    try (App app =
+        startCluster(
+            "spark.speculation=true",
+            "spark.speculation.quantile=0.5",
+            "spark.speculation.efficiency.enabled=false",
+            Settings.STALL_TIMEOUT + "=1h")) {
+      // The first attempt commits, and never hears of it.
+      daemons.proxy("n2").inject("?map=0&", FaultyProxy.Fault.HANG_RESPONSE, 0, 1);
+      JavaFutureAction<List<Integer>> job =
+          WORK.input(app)
+              .filter(record -> record._1() < WORK.recordsPerMap())
+              .mapValues(value -> TaskContext.get().attemptNumber())
+              .partitionBy(new HashPartitioner(2))
+              .values()
+              .collectAsync();
+      Support.eventually("the upload is stuck", () -> daemons.proxy("n2").injected() == 1);
+      Process second = startExecutorOnAnotherHost(app);
+      try {
+        assertEquals(Collections.nCopies(WORK.recordsPerMap(), 1), job.get());
+        Support.eventually(
+            "the first attempt is killed",
+            () -> app.tasks().stream().anyMatch(task -> task.taskInfo().killed()));
+        assertTrue(app.tasks().stream().anyMatch(task -> task.taskInfo().speculative()));
+      } finally {
+        second.destroyForcibly().waitFor();
+      }
+    }
+  }
+
+  /** Spark speculates only on another host, and a local cluster's workers all share one name. */
+  private static Process startExecutorOnAnotherHost(App app) throws Exception {
+    Support.eventually("a task has ended", () -> !app.tasks().isEmpty());
+    String taken = app.tasks().get(0).taskInfo().host();
+    List<String> command =
+        new ArrayList<>(
+            List.of(
+                ProcessHandle.current().info().command().orElseThrow(),
+                "-Xmx1g",
+                "-cp",
+                CLASS_PATH));
+    command.addAll(JVM_OPTIONS);
+    command.addAll(List.of(JavaModuleOptions.defaultModuleOptions().split(" ")));
+    command.addAll(
+        List.of(
+            "-Djava.io.tmpdir=" + System.getProperty("java.io.tmpdir"),
+            "org.apache.spark.executor.CoarseGrainedExecutorBackend",
+            "--driver-url",
+            "spark://CoarseGrainedScheduler@127.0.0.1:"
+                + app.spark.getConf().get("spark.driver.port"),
+            "--executor-id",
+            "99",
+            "--cores",
+            "1",
+            "--app-id",
+            app.spark.sc().applicationId(),
+            "--hostname",
+            taken.contains("localhost") ? "127.0.0.1" : "localhost"));
+    return new ProcessBuilder(command)
+        .redirectErrorStream(true)
+        .redirectOutput(ProcessBuilder.Redirect.appendTo(Support.log().toFile()))
+        .start();
+  }
+}

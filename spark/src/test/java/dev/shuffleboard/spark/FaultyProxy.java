@@ -1,0 +1,179 @@
+package dev.shuffleboard.spark;
+
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.nio.charset.StandardCharsets;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Stands in front of a real daemon, notes the requests, and breaks those that a test names. */
+final class FaultyProxy implements AutoCloseable {
+  enum Fault {
+    CUT_RESPONSE,
+    FLIP_RESPONSE,
+    HANG_RESPONSE,
+    FLIP_REQUEST,
+    HANG_REQUEST
+  }
+
+  private record Rule(String call, Fault fault, long offset, AtomicInteger remaining) {}
+
+  private static final Pattern REQUEST_LINE = Pattern.compile("(GET|PUT|POST|DELETE) /\\S+");
+
+  private final ServerSocket listener = new ServerSocket(0, 128, InetAddress.getLoopbackAddress());
+  private final Set<Socket> sockets = ConcurrentHashMap.newKeySet();
+  private final ExecutorService threads = Executors.newCachedThreadPool(Threads.named("proxy"));
+  private final Queue<String> requests = new ConcurrentLinkedQueue<>();
+  private final AtomicInteger injected = new AtomicInteger();
+  private final AtomicInteger refused = new AtomicInteger();
+  private volatile int target;
+  private volatile Rule rule;
+
+  FaultyProxy() throws IOException {
+    threads.submit(this::accept);
+  }
+
+  int port() {
+    return listener.getLocalPort();
+  }
+
+  /** With port 0, it hangs up on everyone. */
+  void forwardTo(int port) {
+    target = port;
+  }
+
+  /** Breaks so many of the requests whose first line holds the text, so many bytes in. */
+  void inject(String call, Fault fault, long offset, int times) {
+    rule = new Rule(call, fault, offset, new AtomicInteger(times));
+  }
+
+  int injected() {
+    return injected.get();
+  }
+
+  /** Connections that came while the daemon was down. */
+  int refused() {
+    return refused.get();
+  }
+
+  long requests(String call) {
+    return requests.stream().filter(line -> line.contains(call)).count();
+  }
+
+  void heal() {
+    rule = null;
+    sockets.forEach(FaultyProxy::drop);
+    sockets.removeIf(Socket::isClosed);
+  }
+
+  private static void drop(Closeable socket) {
+    try {
+      socket.close();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  private Void accept() throws IOException {
+    while (true) {
+      Link link = new Link(listener.accept());
+      threads.submit(link::run);
+    }
+  }
+
+  @Override
+  public void close() {
+    drop(listener);
+    heal();
+    threads.shutdownNow();
+  }
+
+  private final class Link {
+    private final Socket client;
+    private final Socket daemon = new Socket();
+    private final AtomicLong requestBytes = new AtomicLong();
+    private final AtomicLong responseBytes = new AtomicLong();
+    private volatile Rule armed;
+
+    Link(Socket client) {
+      this.client = client;
+      sockets.add(client);
+    }
+
+    Void run() throws IOException, InterruptedException {
+      try (client;
+          daemon) {
+        if (target == 0) {
+          refused.incrementAndGet();
+          return null;
+        }
+        daemon.connect(new InetSocketAddress(InetAddress.getLoopbackAddress(), target));
+        client.setTcpNoDelay(true);
+        daemon.setTcpNoDelay(true);
+        threads.submit(() -> pump(daemon, client, responseBytes));
+        return pump(client, daemon, requestBytes);
+      }
+    }
+
+    private Void pump(Socket from, Socket to, AtomicLong passed)
+        throws IOException, InterruptedException {
+      try (from;
+          to) {
+        byte[] buffer = new byte[64 << 10];
+        for (int count; (count = from.getInputStream().read(buffer)) > 0; ) {
+          if (from == client) {
+            noteRequest(new String(buffer, 0, Math.min(count, 300), StandardCharsets.ISO_8859_1));
+          }
+          Rule due = armed;
+          long start = passed.getAndAdd(count);
+          if (due != null
+              && due.fault.name().endsWith("REQUEST") == (from == client)
+              && due.offset < start + count) {
+            armed = null;
+            injected.incrementAndGet();
+            int at = (int) (due.offset - start);
+            if (due.fault != Fault.FLIP_REQUEST && due.fault != Fault.FLIP_RESPONSE) {
+              to.getOutputStream().write(buffer, 0, at);
+              while (due.fault != Fault.CUT_RESPONSE && !client.isClosed()) {
+                Thread.sleep(20);
+              }
+              return null;
+            }
+            buffer[at] ^= 0x10;
+          }
+          to.getOutputStream().write(buffer, 0, count);
+        }
+        return null;
+      }
+    }
+
+    /** A client waits for each answer, so a request starts at the start of a read. */
+    private void noteRequest(String text) {
+      Matcher line = REQUEST_LINE.matcher(text);
+      if (line.lookingAt()) {
+        requests.add(line.group());
+        requestBytes.set(0);
+        responseBytes.set(0);
+        Rule current = rule;
+        boolean hit =
+            current != null
+                && line.group().contains(current.call)
+                && current.remaining.getAndDecrement() > 0;
+        armed = hit ? current : null;
+      }
+    }
+  }
+}

@@ -1,0 +1,112 @@
+package dev.shuffleboard.spark;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+
+import java.io.File;
+import java.nio.file.Files;
+import java.util.List;
+import org.apache.spark.api.java.JavaPairRDD;
+import org.junit.jupiter.api.Test;
+
+/** Data lives as long as Spark needs it, and no longer. */
+class LifecycleTest extends WithDaemons {
+  private static final Workload WORK = new Workload(3, 2, 100, 10);
+
+  @Test
+  void stoppingEmptiesEveryNode() throws Exception {
+    long logged = Files.size(Support.log());
+    try (App app = start("spark.app.name=" + "\"é\n".repeat(200))) {
+      WORK.check(WORK.shuffle(app));
+      for (String node : daemons.names()) {
+        Support.eventually(
+            node + " has a renewal",
+            () -> daemons.files(node).stream().anyMatch(file -> file.getName().equals("app.json")));
+      }
+      assertEquals(
+          1,
+          Support.logSince(logged)
+              .lines()
+              .filter(line -> line.contains("Shuffleboard is on"))
+              .count());
+    }
+    for (String node : daemons.names()) {
+      Support.eventually(node + " is empty", () -> daemons.files(node).isEmpty());
+    }
+  }
+
+  @Test
+  void aRemovedShuffleGoesAndCanRunAgain() throws Exception {
+    try (App app = start()) {
+      JavaPairRDD<Integer, byte[]> removed = WORK.write(app);
+      JavaPairRDD<Integer, byte[]> kept = WORK.write(app);
+      app.spark.sc().cleaner().get().doCleanupShuffle(0, true);
+      Support.eventually("one shuffle is left", () -> daemons.segments().size() == 2 * WORK.maps());
+      WORK.check(kept);
+      WORK.check(removed);
+
+      // This is how SQL cleans up, without telling the tracker.
+      app.spark.sc().shuffleDriverComponents().removeShuffle(1, true);
+      WORK.check(kept);
+      assertEquals(List.of(), app.fetchFailures());
+      assertEquals(4 * WORK.maps(), app.mapTasks());
+      assertEquals(4 * WORK.maps(), daemons.segments().size());
+    }
+  }
+
+  @Test
+  void aNodeThatMissedARemovalIsToldAgainAndKeepsNewerOutput() throws Exception {
+    try (App app = start(Settings.NODE + "=n2")) {
+      WORK.write(app);
+      JavaPairRDD<Integer, byte[]> rerun = WORK.write(app);
+      List<File> old = daemons.segments("n2");
+      daemons.kill("n2");
+      app.spark.sc().cleaner().get().doCleanupShuffle(0, true);
+      app.spark.sc().cleaner().get().doCleanupShuffle(1, true);
+      WORK.check(rerun);
+      daemons.start("n2");
+      assertEquals(2 * WORK.maps(), old.size());
+      Support.eventually(
+          "the next renewal has cleaned up", () -> old.stream().noneMatch(File::exists));
+      WORK.check(rerun);
+      assertEquals(3 * WORK.maps(), app.mapTasks());
+    }
+  }
+
+  @Test
+  void aHungNodeDelaysNoOtherNodesRemoval() throws Exception {
+    daemons
+        .proxy("n2")
+        .inject("PUT /v1/namespaces/default/apps/", FaultyProxy.Fault.HANG_RESPONSE, 0, 1);
+    try (App app = start(Settings.NODE + "=n1")) {
+      Support.eventually("n2 hangs", () -> daemons.proxy("n2").injected() == 1);
+      WORK.write(app);
+      app.spark.sc().cleaner().get().doCleanupShuffle(0, false);
+      Support.eventually("n1 is clean", () -> daemons.segments("n1").isEmpty());
+    }
+  }
+
+  @Test
+  void anUnreachableEndpointFailsTheStart() {
+    daemons.kill("n1");
+    Support.assertMentions(
+        assertThrows(Exception.class, () -> start(Settings.RETRY_TIMEOUT + "=300ms")),
+        "No Shuffleboard node answered at spark.shuffleboard.endpoint",
+        daemons.address("n1"));
+  }
+
+  @Test
+  void oneLiveEndpointIsEnough() throws Exception {
+    daemons.kill("n1");
+    try (App app =
+        start(
+            Settings.ENDPOINT
+                + "= HTTP://"
+                + daemons.address("n1")
+                + "/ , "
+                + daemons.address("n2")
+                + ",\n")) {
+      WORK.check(WORK.shuffle(app));
+    }
+  }
+}
