@@ -1,0 +1,119 @@
+package controllers
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"shuffleboard.dev/shuffleboard/api/v1alpha1"
+	"shuffleboard.dev/shuffleboard/controllers/status"
+)
+
+const (
+	// patientRounds is how many rounds a deletion waits for daemons that do not answer.
+	patientRounds  = 4
+	parallelPurges = 64
+	purgeTimeout   = 10 * time.Second
+)
+
+// purge is the removal of a deleted cluster's data.
+type purge struct {
+	// begun is set once there is no going back to waiting for apps.
+	begun bool
+	// deadline is when to stop waiting for daemons that do not answer.
+	deadline time.Time
+	emptied  map[types.UID]bool
+	over     bool
+}
+
+// wind takes a deleted cluster one round toward its end, and says what it still waits for.
+func (r *reconciler) wind(ctx context.Context, seen status.Observation, memory *memory) status.Problem {
+	if memory.purge == nil {
+		memory.purge = &purge{emptied: map[types.UID]bool{}}
+	}
+	state := memory.purge
+	forced := strings.EqualFold(strings.TrimSpace(seen.Cluster.Annotations[v1alpha1.ForceDeleteAnnotation]), "true")
+	if len(seen.Apps) > 0 && !forced && !state.begun {
+		state.deadline = time.Time{}
+		return waitingForApps(seen)
+	}
+	if state.deadline.IsZero() {
+		state.deadline = seen.Now.Add(patientRounds * r.Interval)
+	}
+
+	var left []string
+	for _, daemon := range r.purgeDaemons(ctx, seen.Daemons, state) {
+		left = append(left, daemon.Node)
+	}
+	nodes := strings.Join(left, ", ")
+	if len(left) > 0 && seen.Now.Before(state.deadline) {
+		return status.Problem{Reason: v1alpha1.RemovingDataReason, Message: "waiting for these nodes to remove their data: " + nodes}
+	}
+	if len(left) > 0 {
+		r.event(seen.Cluster, corev1.EventTypeWarning, status.Problem{Reason: v1alpha1.DataLeftReason, Message: fmt.Sprintf(
+			"any data in shuffleboard/%s under the pools' hostPaths stays on these nodes, which did not remove it: %s", seen.Cluster.Name, nodes)})
+	}
+	state.over = true
+	return status.Problem{}
+}
+
+func waitingForApps(seen status.Observation) status.Problem {
+	const named = 5
+	var names []string
+	for _, app := range seen.Apps[:min(named, len(seen.Apps))] {
+		names = append(names, fmt.Sprintf("%.60q in %s", app.Name, app.Namespace))
+	}
+	return status.Problem{Reason: v1alpha1.WaitingForAppsReason, Message: fmt.Sprintf(
+		"deletion waits for live apps (%d: %s); to fail them instead, run `kubectl annotate shufflecluster %s %s=true`",
+		len(seen.Apps), strings.Join(names, ", "), seen.Cluster.Name, v1alpha1.ForceDeleteAnnotation)}
+}
+
+// purgeDaemons empties the daemons that serve, and returns those that may still hold data.
+func (r *reconciler) purgeDaemons(ctx context.Context, daemons []status.Daemon, state *purge) (left []status.Daemon) {
+	emptied := make([]bool, len(daemons))
+	var calls errgroup.Group
+	calls.SetLimit(parallelPurges)
+	for i, daemon := range daemons {
+		// The address of a pod that is not ready may by now be that of another cluster's daemon.
+		if emptied[i] = state.emptied[daemon.Pod.UID]; emptied[i] || !daemon.Serves() {
+			continue
+		}
+		state.begun = true
+		calls.Go(func() error {
+			ctx, cancel := context.WithTimeout(ctx, purgeTimeout)
+			defer cancel()
+			err := r.daemons.Purge(ctx, daemon.Member().URL)
+			emptied[i] = err == nil
+			return err
+		})
+	}
+	if err := calls.Wait(); err != nil {
+		log.FromContext(ctx).Error(err, "A daemon did not remove its data")
+	}
+	for i, daemon := range daemons {
+		if emptied[i] {
+			state.emptied[daemon.Pod.UID] = true
+		} else if daemon.Started() || daemon.Pod.Spec.NodeName != "" && time.Since(daemon.Pod.CreationTimestamp.Time) < patientRounds*r.Interval {
+			left = append(left, daemon)
+		}
+	}
+	return left
+}
+
+// release deletes what the operator made for a cluster, and lets the cluster go. It waits for no pod.
+func (r *reconciler) release(ctx context.Context, cluster *v1alpha1.ShuffleCluster) (reconcile.Result, error) {
+	if err := r.prune(ctx, cluster.Name, nil); err != nil {
+		return reconcile.Result{}, err
+	}
+	// Another finalizer may hold the cluster, and then no event would say that ours has gone.
+	return reconcile.Result{RequeueAfter: r.Interval}, client.IgnoreNotFound(r.editFinalizers(ctx, cluster, controllerutil.RemoveFinalizer))
+}

@@ -1,0 +1,126 @@
+// Package controllers is the operator. It runs the daemons of each ShuffleCluster, reports on them, and serves the
+// webhook that wires Spark pods to them. It is not on the data path.
+package controllers
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+
+	"shuffleboard.dev/shuffleboard/api/v1alpha1"
+	"shuffleboard.dev/shuffleboard/controllers/certs"
+	"shuffleboard.dev/shuffleboard/controllers/podwebhook"
+	"shuffleboard.dev/shuffleboard/controllers/workloads"
+)
+
+const callTimeout = 30 * time.Second
+
+// Options configure one replica of the operator.
+type Options struct {
+	workloads.Install
+	WebhookHost   string
+	WebhookPort   int
+	HealthAddress string
+	// Interval is the pause between two surveys of a cluster, and so the least time between two writes of its status.
+	Interval time.Duration
+	// ConnectTimeout is how long a labelled driver may run without connecting before it gets an event.
+	ConnectTimeout time.Duration
+}
+
+// NewClient makes a client that knows ShuffleClusters, and has no cache.
+func NewClient(config *rest.Config) (client.Client, error) {
+	scheme := runtime.NewScheme()
+	utilruntime.Must(errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)))
+	config = rest.CopyConfig(config)
+	config.Timeout = callTimeout
+	return client.New(config, client.Options{Scheme: scheme, FieldOwner: workloads.OperatorName})
+}
+
+// Run serves the webhook, and reconciles while this replica leads, until ctx ends.
+func Run(ctx context.Context, config *rest.Config, options Options) error {
+	direct, err := NewClient(config)
+	if err != nil {
+		return err
+	}
+	operator := client.ObjectKey{Namespace: options.Namespace, Name: workloads.OperatorName}
+	createOwned := func(ctx context.Context, object client.Object) error {
+		owner, err := installOwner(ctx, direct, options.Namespace)
+		if err != nil {
+			return err
+		}
+		object.SetOwnerReferences([]metav1.OwnerReference{owner})
+		object.SetLabels(map[string]string{"app.kubernetes.io/name": workloads.OperatorName})
+		return apply(ctx, direct, object)
+	}
+	// Leader election would make a Lease with no owner, which an uninstall would leave behind.
+	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: operator.Namespace, Name: operator.Name}}
+	if err := createOwned(ctx, lease); err != nil {
+		return fmt.Errorf("create Lease %s: %w", operator, err)
+	}
+
+	keeper := &certs.Keeper{Client: direct, Key: operator, Create: createOwned, Interval: options.Interval}
+	mgr, err := manager.New(config, manager.Options{
+		Scheme:                        direct.Scheme(),
+		Cache:                         cacheOptions(options.Namespace),
+		LeaderElection:                true,
+		LeaderElectionNamespace:       operator.Namespace,
+		LeaderElectionID:              operator.Name,
+		LeaderElectionReleaseOnCancel: true,
+		HealthProbeBindAddress:        options.HealthAddress,
+		Metrics:                       metrics.Options{BindAddress: "0"},
+		WebhookServer: webhook.NewServer(webhook.Options{
+			Host: options.WebhookHost, Port: options.WebhookPort,
+			TLSOpts: []func(*tls.Config){func(config *tls.Config) { config.GetCertificate = keeper.GetCertificate }},
+		}),
+	})
+	if err != nil {
+		return err
+	}
+	mgr.GetWebhookServer().Register(podwebhook.Path, &webhook.Admission{Handler: podwebhook.Handler{Install: options.Install, Reader: direct}})
+	if err := errors.Join(
+		mgr.Add(keeper),
+		mgr.AddHealthzCheck("process", healthz.Ping),
+		mgr.AddReadyzCheck("webhook", func(request *http.Request) error {
+			if _, err := keeper.GetCertificate(nil); err != nil {
+				return err
+			}
+			return mgr.GetWebhookServer().StartedChecker()(request)
+		}),
+		addReconciler(mgr, direct, options),
+	); err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}
+
+// cacheOptions watch the operator's namespace, and elsewhere only the pods of labelled drivers.
+func cacheOptions(namespace string) cache.Options {
+	drivers, err := labels.Parse(v1alpha1.ClusterLabel + "," + podwebhook.RoleLabel + "!=" + podwebhook.ExecutorRole)
+	utilruntime.Must(err)
+	return cache.Options{
+		DefaultNamespaces: map[string]cache.Config{namespace: {}},
+		DefaultTransform:  cache.TransformStripManagedFields(),
+		ByObject: map[client.Object]cache.ByObject{&corev1.Pod{}: {Namespaces: map[string]cache.Config{
+			namespace:           {LabelSelector: labels.Everything()},
+			cache.AllNamespaces: {LabelSelector: drivers},
+		}}},
+	}
+}

@@ -1,0 +1,178 @@
+package controllers
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"shuffleboard.dev/shuffleboard/api/v1alpha1"
+	"shuffleboard.dev/shuffleboard/controllers/status"
+	"shuffleboard.dev/shuffleboard/controllers/workloads"
+	"shuffleboard.dev/shuffleboard/survey"
+	"shuffleboard.dev/shuffleboard/wire"
+)
+
+const (
+	// A survey waits seconds for a dead node, which must not hold up the other clusters.
+	parallelClusters = 8
+	reconcileTimeout = 2 * time.Minute
+)
+
+type reconciler struct {
+	Options
+	cache   client.Reader
+	api     client.Client
+	daemons *wire.Client
+	events  events.EventRecorder
+	// memories holds a *memory for each cluster's name.
+	memories sync.Map
+}
+
+// memory is what one round knows from those before. Losing it costs only repeated work.
+type memory struct {
+	uid        types.UID
+	since      time.Time
+	surveyor   *survey.Surveyor
+	applied    map[string]applied
+	nextRound  time.Time
+	lastServed time.Time
+	// announced holds the reasons that have had their event, for as long as they last.
+	announced map[string]bool
+	// settledDrivers have connected, or have had their event.
+	settledDrivers map[types.UID]bool
+	purge          *purge
+}
+
+func addReconciler(mgr manager.Manager, api client.Client, options Options) error {
+	r := &reconciler{
+		Options: options, cache: mgr.GetCache(), api: api,
+		daemons: wire.NewClient(), events: mgr.GetEventRecorder(workloads.OperatorName),
+	}
+	controllerBuilder := builder.ControllerManagedBy(mgr).
+		For(&v1alpha1.ShuffleCluster{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		WithOptions(controller.Options{
+			MaxConcurrentReconciles: parallelClusters,
+			ReconciliationTimeout:   reconcileTimeout,
+			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](options.Interval/50, options.Interval),
+			SkipNameValidation:      new(true),
+		})
+	for _, kind := range ownedKinds {
+		controllerBuilder.Watches(kind.object, handler.EnqueueRequestsFromMapFunc(clusterOf))
+	}
+	return controllerBuilder.Complete(r)
+}
+
+func clusterOf(_ context.Context, object client.Object) []reconcile.Request {
+	if name := object.GetLabels()[v1alpha1.MemberOfLabel]; name != "" {
+		return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: name}}}
+	}
+	return nil
+}
+
+// Reconcile applies a cluster's objects whenever it is called, and makes a round of the daemons when one is due.
+func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	cluster := &v1alpha1.ShuffleCluster{}
+	err := r.cache.Get(ctx, request.NamespacedName, cluster)
+	if apierrors.IsNotFound(err) || err == nil && isDeleted(cluster) && !controllerutil.ContainsFinalizer(cluster, v1alpha1.Finalizer) {
+		r.memories.Delete(request.Name)
+		return reconcile.Result{}, r.prune(ctx, request.Name, nil)
+	} else if err != nil {
+		return reconcile.Result{}, err
+	}
+	memory := r.recall(cluster)
+	if memory.purge != nil && memory.purge.over {
+		return r.release(ctx, cluster)
+	}
+	if err := r.editFinalizers(ctx, cluster, controllerutil.AddFinalizer); err != nil {
+		return reconcile.Result{}, err
+	}
+
+	seen := status.Observation{Cluster: cluster, Endpoint: r.Endpoint(cluster.Name)}
+	seen.DaemonSets, seen.ApplyErr = r.applyObjects(ctx, cluster, memory)
+	if wait := time.Until(memory.nextRound); wait > 0 {
+		return reconcile.Result{RequeueAfter: wait}, nil
+	}
+	defer func() { memory.nextRound = time.Now().Add(r.Interval) }()
+	if err := r.observe(ctx, &seen, memory); err != nil {
+		return reconcile.Result{}, err
+	}
+	if isDeleted(cluster) {
+		if seen.Deletion = r.wind(ctx, seen, memory); seen.Deletion.Reason == "" {
+			return r.release(ctx, cluster)
+		}
+	}
+	if err := r.report(ctx, seen, memory); err != nil {
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: r.Interval}, r.checkDrivers(ctx, seen, memory)
+}
+
+func isDeleted(cluster *v1alpha1.ShuffleCluster) bool { return cluster.DeletionTimestamp != nil }
+
+func (r *reconciler) recall(cluster *v1alpha1.ShuffleCluster) *memory {
+	if known, ok := r.memories.Load(cluster.Name); ok && known.(*memory).uid == cluster.UID {
+		return known.(*memory)
+	}
+	now := time.Now()
+	fresh := &memory{uid: cluster.UID, since: now, lastServed: now, surveyor: survey.New(r.daemons, r.driverRuns)}
+	r.memories.Store(cluster.Name, fresh)
+	return fresh
+}
+
+func (r *reconciler) editFinalizers(ctx context.Context, cluster *v1alpha1.ShuffleCluster, edit func(client.Object, string) bool) error {
+	unlessChanged := client.MergeFromWithOptions(cluster.DeepCopy(), client.MergeFromWithOptimisticLock{})
+	if !edit(cluster, v1alpha1.Finalizer) {
+		return nil
+	}
+	return r.api.Patch(ctx, cluster, unlessChanged)
+}
+
+// report writes the status if it has changed, and an event for each problem that is new.
+func (r *reconciler) report(ctx context.Context, seen status.Observation, memory *memory) error {
+	cluster := seen.Cluster.DeepCopy()
+	cluster.Status = seen.Status()
+	if !equality.Semantic.DeepEqual(cluster.Status, seen.Cluster.Status) {
+		if err := r.api.Status().Update(ctx, cluster); apierrors.IsConflict(err) {
+			return nil // The next round starts from the newer object.
+		} else if err != nil {
+			return fmt.Errorf("write status: %w", err)
+		}
+	}
+
+	ready := meta.FindStatusCondition(cluster.Status.Conditions, v1alpha1.ReadyCondition)
+	current := map[string]bool{}
+	announce := func(kind string, news status.Problem) {
+		if !memory.announced[news.Reason] && !current[news.Reason] {
+			r.event(cluster, kind, news)
+		}
+		current[news.Reason] = true
+	}
+	for _, problem := range seen.Problems() {
+		announce(corev1.EventTypeWarning, problem)
+	}
+	announce(corev1.EventTypeNormal, status.Problem{Reason: ready.Reason, Message: ready.Message})
+	memory.announced = current
+	return nil
+}
+
+func (r *reconciler) event(about runtime.Object, kind string, news status.Problem) {
+	r.events.Eventf(about, nil, kind, news.Reason, "Survey", "%s", status.Shorten(news.Message))
+}

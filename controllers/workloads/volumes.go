@@ -1,0 +1,89 @@
+package workloads
+
+import (
+	"fmt"
+	"path"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"shuffleboard.dev/shuffleboard/api/v1alpha1"
+)
+
+// addVolumes gives the pod's daemon a data directory on each volume.
+func (in Install) addVolumes(pod *corev1.PodSpec, cluster string, volumes []v1alpha1.Volume) {
+	daemon := &pod.Containers[0]
+	var hostMounts []corev1.VolumeMount
+	hostPaths := map[string]bool{}
+	for i, volume := range volumes {
+		source := volumeSource(cluster, volume)
+		mount := corev1.VolumeMount{Name: fmt.Sprintf("data-%d", i), MountPath: fmt.Sprintf("/data/%d", i)}
+		// The root of a claim has lost+found in it, and the root of an emptyDir is open to everyone.
+		dataDir := path.Join(mount.MountPath, OperatorName)
+		if source.HostPath != nil {
+			if hostPaths[source.HostPath.Path] {
+				continue
+			}
+			hostPaths[source.HostPath.Path] = true
+			hostMounts = append(hostMounts, mount)
+			dataDir = mount.MountPath
+		}
+		pod.Volumes = append(pod.Volumes, corev1.Volume{Name: mount.Name, VolumeSource: source})
+		daemon.VolumeMounts = append(daemon.VolumeMounts, mount)
+		daemon.Args = append(daemon.Args, "--data-dir="+dataDir)
+	}
+	if len(hostMounts) > 0 {
+		pod.InitContainers = []corev1.Container{in.prepareVolumes(hostMounts, daemon.Resources)}
+	}
+}
+
+func volumeSource(cluster string, volume v1alpha1.Volume) corev1.VolumeSource {
+	switch {
+	case volume.HostPath != nil:
+		// The pod sees only the cluster's own directory, whatever path the pool names.
+		return corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{
+			Path: path.Join(volume.HostPath.Path, OperatorName, cluster), Type: new(corev1.HostPathDirectoryOrCreate),
+		}}
+	case volume.EmptyDir != nil:
+		return corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{SizeLimit: volume.EmptyDir.SizeLimit}}
+	default:
+		return corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{
+			VolumeClaimTemplate: &corev1.PersistentVolumeClaimTemplate{Spec: corev1.PersistentVolumeClaimSpec{
+				AccessModes:      []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+				StorageClassName: volume.Ephemeral.StorageClassName,
+				Resources:        corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: volume.Ephemeral.Size}},
+			}},
+		}}
+	}
+}
+
+// prepareVolumes is the one container that runs as root: the kubelet makes a hostPath root's, and ignores fsGroup.
+func (in Install) prepareVolumes(mounts []corev1.VolumeMount, resources corev1.ResourceRequirements) corev1.Container {
+	prepare := in.Container("prepare-volumes", "prepare-volumes")
+	for _, mount := range mounts {
+		prepare.Args = append(prepare.Args, mount.MountPath)
+	}
+	prepare.VolumeMounts = mounts
+	prepare.Resources = resources
+	prepare.SecurityContext.RunAsNonRoot = new(false)
+	prepare.SecurityContext.RunAsUser = new(int64(0))
+	prepare.SecurityContext.Capabilities.Add = []corev1.Capability{"CHOWN"}
+	return prepare
+}
+
+// capacity is the most that a daemon may store, or 0 for no limit. The daemon cannot see the size limit of an
+// emptyDir, and past it the kubelet evicts the pod with all its data.
+func capacity(pool v1alpha1.Pool) int64 {
+	var limit int64
+	if pool.Capacity != nil {
+		limit = pool.Capacity.Value()
+	}
+	for _, volume := range pool.Volumes {
+		if volume.EmptyDir == nil || volume.EmptyDir.SizeLimit == nil {
+			continue
+		}
+		if safe := volume.EmptyDir.SizeLimit.Value() / 10 * 9; safe > 0 && (limit == 0 || safe < limit) {
+			limit = safe
+		}
+	}
+	return limit
+}
