@@ -51,13 +51,13 @@ type ShuffleClusterSpec struct {
 	// Copies is how many nodes hold each segment before its map task succeeds.
 	// +kubebuilder:default=2
 	// +kubebuilder:validation:Minimum=1
-	// +kubebuilder:validation:Maximum=3
+	// +kubebuilder:validation:Maximum=5
 	Copies int32 `json:"copies,omitempty"`
 
 	// Pools are groups of nodes, each with a DaemonSet. A node that several pools match runs one daemon.
 	// +kubebuilder:default={{name: default}}
 	// +kubebuilder:validation:MinItems=1
-	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:MaxItems=12
 	// +listType=map
 	// +listMapKey=name
 	Pools []Pool `json:"pools,omitempty"`
@@ -93,7 +93,7 @@ type Pool struct {
 	Volumes []Volume `json:"volumes,omitempty"`
 
 	// Capacity is the most that a daemon stores, over all its volumes. The default is what minFree allows.
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1048576 : isQuantity(self) && !quantity(self).isLessThan(quantity('1Mi'))",message="must be a quantity of at least 1Mi, such as 100Gi"
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1048576 : !quantity(self).isLessThan(quantity('1Mi'))",message="must be a quantity of at least 1Mi, such as 100Gi"
 	Capacity *resource.Quantity `json:"capacity,omitempty"`
 
 	// MinFree is the space that a daemon leaves free on each disk, as a percentage or a quantity.
@@ -125,7 +125,9 @@ type Pool struct {
 
 	// MaxUnavailable is how many daemons a rollout restarts at once, as a number or a percentage.
 	// +kubebuilder:default=1
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 : self.matches('^([1-9][0-9]?|100)%$')",message="must be a number from 1, or a percentage from 1% to 100%"
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:Pattern=`^([1-9][0-9]?|100)%$`
+	// +kubebuilder:validation:XValidation:rule="type(self) != int || (self >= 1 && self <= 10000)",message="must be a number from 1 to 10000, or a percentage"
 	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
 }
 

@@ -82,7 +82,7 @@ spec:
                 description: Copies is how many nodes hold each segment before its
                   map task succeeds.
                 format: int32
-                maximum: 3
+                maximum: 5
                 minimum: 1
                 type: integer
               pools:
@@ -1023,8 +1023,7 @@ spec:
                       x-kubernetes-int-or-string: true
                       x-kubernetes-validations:
                       - message: must be a quantity of at least 1Mi, such as 100Gi
-                        rule: 'type(self) == int ? self >= 1048576 : isQuantity(self)
-                          && !quantity(self).isLessThan(quantity(''1Mi''))'
+                        rule: 'type(self) == int ? self >= 1048576 : !quantity(self).isLessThan(quantity(''1Mi''))'
                     imagePullSecrets:
                       description: ImagePullSecrets in the operator's namespace are
                         added to those that the operator was installed with.
@@ -1053,11 +1052,11 @@ spec:
                       default: 1
                       description: MaxUnavailable is how many daemons a rollout restarts
                         at once, as a number or a percentage.
+                      pattern: ^([1-9][0-9]?|100)%$
                       x-kubernetes-int-or-string: true
                       x-kubernetes-validations:
-                      - message: must be a number from 1, or a percentage from 1%
-                          to 100%
-                        rule: 'type(self) == int ? self >= 1 : self.matches(''^([1-9][0-9]?|100)%$'')'
+                      - message: must be a number from 1 to 10000, or a percentage
+                        rule: type(self) != int || (self >= 1 && self <= 10000)
                     minFree:
                       default: 20%
                       description: |-
@@ -1281,7 +1280,7 @@ spec:
                   required:
                   - name
                   type: object
-                maxItems: 16
+                maxItems: 12
                 minItems: 1
                 type: array
                 x-kubernetes-list-map-keys:
