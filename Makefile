@@ -1,0 +1,51 @@
+# One setting for everything but the race detector, so that the binary and the tools share a build cache.
+export CGO_ENABLED := 0
+
+MVN := mvn --batch-mode --quiet
+tool = "$$(go tool -C hack/tools -n $(1))"
+HELM := $(call tool,helm)
+SCRIPTS = $(shell git grep -lE '^.!/(usr/bin/env |bin/)(ba)?sh' -- ':!*.md' ':!*.go')
+
+.PHONY: build bin/shuffleboard test test-go test-spark demo e2e lint generate clean
+
+build: bin/shuffleboard bin/shuffleboard-spark.jar
+
+bin/shuffleboard:
+	go build -ldflags '-s -w' -o $@ ./cmd/shuffleboard
+
+bin/shuffleboard-spark.jar: spark/pom.xml $(shell find spark/src/main)
+	$(MVN) -f spark -DskipTests package
+	mkdir -p bin
+	cp spark/target/shuffleboard-spark.jar $@
+
+test: test-go test-spark
+
+test-go:
+	TEST_ASSET_ETCD=$(call tool,go.etcd.io/etcd/server/v3) \
+	TEST_ASSET_KUBE_APISERVER=$(call tool,kube-apiserver) \
+	HELM=$(HELM) \
+	CGO_ENABLED=1 go test -race ./...
+
+test-spark: build
+	spark/run-tests
+
+demo: build
+	go run ./test/demo
+
+e2e: build
+	hack/e2e
+
+generate:
+	hack/generate
+
+lint:
+	"$$(go tool -C hack/lint -n golangci-lint)" run
+	go mod tidy -diff
+	shellcheck $(SCRIPTS)
+	$(HELM) lint --strict charts/shuffleboard
+	$(MVN) -f spark spotless:check checkstyle:check
+	$(MVN) -f test/job spotless:check checkstyle:check
+	hack/check-generated
+
+clean:
+	rm -rf bin .cache spark/target test/job/target

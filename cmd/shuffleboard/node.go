@@ -1,0 +1,135 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
+
+	"shuffleboard.dev/shuffleboard/shufflenode"
+	"shuffleboard.dev/shuffleboard/shufflenode/kubepeers"
+	"shuffleboard.dev/shuffleboard/wire"
+)
+
+const surveyEvery = 2 * time.Second
+
+type nodeFlags struct {
+	name, listen        string
+	dataDirs            []string
+	peers, peersService string
+	copies              int
+	capacity, minFree   string
+	insecure            bool
+}
+
+func nodeCommand() *cobra.Command {
+	var f nodeFlags
+	command := &cobra.Command{
+		Use:   "node",
+		Short: "Run the daemon that stores map output",
+		Example: "  shuffleboard node --name n1 --data-dir /data/n1 --listen 127.0.0.1:7341 \\\n" +
+			"    --peers n1=127.0.0.1:7341,n2=127.0.0.1:7342 --insecure",
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return f.run(command.Context()) },
+	}
+	flags := command.Flags()
+	flags.StringVar(&f.name, "name", "", "this node's name, which must stay the same across restarts")
+	flags.StringArrayVar(&f.dataDirs, "data-dir", nil, "a directory for segments; repeat it for each disk")
+	flags.StringVar(&f.listen, "listen", "127.0.0.1:7337", "the address to serve on")
+	flags.StringVar(&f.peers, "peers", "", "every node, this one included, as NAME=HOST:PORT,... (default: this node alone)")
+	flags.StringVar(&f.peersService, "peers-service", "", "in Kubernetes, the headless Service of the nodes, as NAMESPACE/NAME")
+	flags.IntVar(&f.copies, "copies", 2, "how many nodes keep each segment")
+	flags.StringVar(&f.capacity, "capacity", "", "the most to store on all disks together, such as 200Gi (default: no limit)")
+	flags.StringVar(&f.minFree, "min-free", "256Mi", "the space to leave free on each disk, such as 20% or 10Gi")
+	flags.BoolVar(&f.insecure, "insecure", false, "serve without TLS and without authentication")
+	command.MarkFlagsOneRequired("name")
+	command.MarkFlagsOneRequired("data-dir")
+	command.MarkFlagsMutuallyExclusive("peers", "peers-service")
+	return command
+}
+
+func (f nodeFlags) run(ctx context.Context) error {
+	config, err := f.config()
+	if err != nil {
+		return err
+	}
+	members, err := parsePeers(f.peers, config.Name)
+	if err != nil {
+		return fmt.Errorf("--peers: %w", err)
+	}
+	node, err := shufflenode.Open(config)
+	if err != nil {
+		return err
+	}
+	// Members come before the port opens: a node that knew no peers would keep single copies.
+	// They must also stay current while the node finishes its work after a signal.
+	background, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	if f.peersService != "" {
+		if err := watchPeers(background, f.peersService, node); err != nil {
+			return err
+		}
+	}
+	listener, err := net.Listen("tcp", strings.TrimSpace(f.listen))
+	if err != nil {
+		return fmt.Errorf("--listen: %w", err)
+	}
+	if f.peersService == "" {
+		if len(members) == 0 {
+			members = []wire.Member{{Name: config.Name, URL: "http://" + listener.Addr().String(), State: wire.Serving}}
+		}
+		node.SetMembers(members)
+		go node.SurveyWhileFirst(ctx, surveyEvery)
+	}
+	config.Log.Info("serving", "name", config.Name, "address", listener.Addr().String(), "copies", config.Copies)
+	return node.Serve(ctx, listener)
+}
+
+func (f nodeFlags) config() (config shufflenode.Config, err error) {
+	if !f.insecure {
+		return config, errors.New("a node serves without TLS and without authentication: pass --insecure to accept that")
+	}
+	config = shufflenode.Config{
+		Name:   strings.TrimSpace(f.name),
+		Copies: f.copies,
+		Log:    logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, nil)),
+	}
+	for _, dir := range f.dataDirs {
+		if dir = strings.TrimSpace(dir); dir == "" {
+			return config, errors.New("--data-dir is empty")
+		}
+		config.Store.Dirs = append(config.Store.Dirs, dir)
+	}
+	if strings.TrimSpace(f.capacity) != "" {
+		if config.Store.Capacity, err = parseSize(f.capacity); err != nil {
+			return config, fmt.Errorf("--capacity: %w", err)
+		}
+		if config.Store.Capacity == 0 {
+			return config, errors.New("--capacity: 0 would store nothing; leave it out for no limit")
+		}
+	}
+	if config.Store.MinFree, err = parseReserve(f.minFree); err != nil {
+		return config, fmt.Errorf("--min-free: %w", err)
+	}
+	return config, nil
+}
+
+func watchPeers(ctx context.Context, service string, node *shufflenode.Node) error {
+	namespace, name, _ := strings.Cut(strings.TrimSpace(service), "/")
+	if namespace == "" || name == "" {
+		return fmt.Errorf("--peers-service: %q is not NAMESPACE/NAME", service)
+	}
+	config, err := rest.InClusterConfig()
+	if err != nil {
+		return fmt.Errorf("--peers-service: %w", err)
+	}
+	return kubepeers.Watch(ctx, config, namespace, name, node.SetMembers)
+}

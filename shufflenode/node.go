@@ -1,0 +1,109 @@
+// Package shufflenode is the daemon: it takes segments from map tasks, keeps copies of them on other nodes,
+// and serves their blocks to reduce tasks. docs/protocol.md describes its calls.
+package shufflenode
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	"golang.org/x/net/netutil"
+
+	"shuffleboard.dev/shuffleboard/shufflenode/store"
+	"shuffleboard.dev/shuffleboard/wire"
+)
+
+const (
+	// MaxCopies bounds the holders of a segment.
+	MaxCopies = 5
+
+	maxConnections = 8192
+	maxHeaderBytes = 16 << 10
+	idleTimeout    = 2 * time.Minute
+	// Requests that outlast this at a shutdown are cut, and their clients go to another node.
+	shutdownGrace = 5 * time.Second
+)
+
+// Config describes one daemon.
+type Config struct {
+	Name   string
+	Copies int
+	Store  store.Config
+	Log    logr.Logger
+}
+
+// Node is one daemon.
+type Node struct {
+	name   string
+	copies int
+	log    logr.Logger
+	store  *store.Store
+	client *wire.Client
+	peers  *peers
+	limits limits
+}
+
+// Open takes over the node's disks. Serve releases them.
+func Open(config Config) (*Node, error) {
+	if err := wire.ValidateNodeName(config.Name); err != nil {
+		return nil, err
+	}
+	if config.Copies < 1 || config.Copies > MaxCopies {
+		return nil, fmt.Errorf("copies must be 1 to %d, not %d", MaxCopies, config.Copies)
+	}
+	config.Store.Log = config.Log
+	segments, err := store.Open(config.Store)
+	if err != nil {
+		return nil, err
+	}
+	client := wire.NewClient()
+	return &Node{
+		name: config.Name, copies: config.Copies, log: config.Log,
+		store: segments, client: client, peers: newPeers(client), limits: newLimits(),
+	}, nil
+}
+
+// SetMembers replaces the list of the cluster's nodes, this one included. It can be called at any time.
+func (n *Node) SetMembers(members []wire.Member) { n.peers.set(members) }
+
+// Serve answers calls until the context ends, lets those under way finish, and closes the node.
+func (n *Node) Serve(ctx context.Context, listener net.Listener) error {
+	var calls sync.RWMutex
+	routes := n.routes()
+	server := &http.Server{
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if !calls.TryRLock() {
+				panic(http.ErrAbortHandler)
+			}
+			defer calls.RUnlock()
+			routes.ServeHTTP(w, r)
+		}),
+		// Uploads and reads push these two deadlines on as they make progress.
+		ReadTimeout:    wire.ClientStall,
+		WriteTimeout:   wire.ClientStall,
+		IdleTimeout:    idleTimeout,
+		MaxHeaderBytes: maxHeaderBytes,
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(netutil.LimitListener(listener, maxConnections)) }()
+
+	var err error
+	select {
+	case err = <-failed:
+	case <-ctx.Done():
+		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
+		defer cancel()
+		_ = server.Shutdown(grace)
+	}
+	err = errors.Join(err, server.Close())
+	// Close does not wait for handlers, and the store must outlive them.
+	calls.Lock()
+	n.client.Close()
+	n.store.Close()
+	return err
+}

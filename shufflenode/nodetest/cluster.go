@@ -1,0 +1,133 @@
+// Package nodetest runs real daemons on loopback for tests, with ways to make them fail.
+package nodetest
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"shuffleboard.dev/shuffleboard/shufflenode"
+	"shuffleboard.dev/shuffleboard/wire"
+)
+
+// Cluster is a set of daemons named n1, n2 and so on. It stops when the test ends.
+type Cluster struct {
+	Nodes  []*Node
+	Client *wire.Client
+	t      testing.TB
+}
+
+// Node is a daemon that can be stopped and started. Its address stays reserved in between.
+type Node struct {
+	wire.Member
+	Config shufflenode.Config
+
+	cluster  *Cluster
+	link     *link
+	failDisk atomic.Pointer[func(operation, path string) error]
+	stop     func()
+}
+
+// Start runs nodes with two disks each and two copies, unless configure changes that.
+func Start(t testing.TB, nodes int, configure ...func(*shufflenode.Config)) *Cluster {
+	c := &Cluster{Client: wire.NewClient(), t: t}
+	root := t.TempDir()
+	t.Cleanup(c.close)
+	for i := range nodes {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		require.NoError(t, err)
+		name := fmt.Sprintf("n%d", i+1)
+		node := &Node{
+			Member:  wire.Member{Name: name, URL: "http://" + listener.Addr().String(), State: wire.Serving},
+			Config:  shufflenode.Config{Name: name, Copies: 2},
+			cluster: c,
+			link:    newLink(listener),
+		}
+		node.Config.Store.Dirs = []string{filepath.Join(root, name, "a"), filepath.Join(root, name, "b")}
+		node.Config.Store.FailIO = node.failIO
+		for _, change := range configure {
+			change(&node.Config)
+		}
+		c.Nodes = append(c.Nodes, node)
+	}
+	for _, node := range c.Nodes {
+		node.Start()
+	}
+	return c
+}
+
+func (c *Cluster) close() {
+	c.Client.Close()
+	for _, node := range c.Nodes {
+		node.Kill()
+		node.link.close()
+	}
+}
+
+// Members lists every node, stopped ones too.
+func (c *Cluster) Members() []wire.Member {
+	members := make([]wire.Member, len(c.Nodes))
+	for i, node := range c.Nodes {
+		members[i] = node.Member
+	}
+	return members
+}
+
+// Node finds a node by name.
+func (c *Cluster) Node(name string) *Node {
+	for _, node := range c.Nodes {
+		if node.Name == name {
+			return node
+		}
+	}
+	require.FailNow(c.t, "no node is named "+name)
+	return nil
+}
+
+// Start runs a node that is stopped.
+func (n *Node) Start() {
+	daemon, err := shufflenode.Open(n.Config)
+	require.NoError(n.cluster.t, err)
+	daemon.SetMembers(n.cluster.Members())
+	listener := n.link.plugIn()
+	ctx, cancel := context.WithCancel(context.Background())
+	var serving sync.WaitGroup
+	serving.Go(func() { _ = daemon.Serve(ctx, listener) })
+	n.stop = func() { cancel(); serving.Wait() }
+}
+
+// Running says whether the node has been started since it was last stopped.
+func (n *Node) Running() bool { return n.stop != nil }
+
+// Stop is an orderly stop, as on SIGTERM.
+func (n *Node) Stop() {
+	if n.stop != nil {
+		n.stop()
+		n.stop = nil
+	}
+}
+
+// Kill cuts every connection, so that nothing under way finishes, and stops the node.
+func (n *Node) Kill() {
+	n.link.unplug()
+	n.Stop()
+}
+
+// Hang makes the node's connections, old and new, carry nothing until it is called with false.
+func (n *Node) Hang(hung bool) { n.link.hang(hung) }
+
+// FailDisk sets the store's FailIO. Nil mends the disks.
+func (n *Node) FailDisk(fail func(operation, path string) error) { n.failDisk.Store(&fail) }
+
+func (n *Node) failIO(operation, path string) error {
+	if fail := n.failDisk.Load(); fail != nil && *fail != nil {
+		return (*fail)(operation, path)
+	}
+	return nil
+}

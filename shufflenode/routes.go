@@ -1,0 +1,159 @@
+package shufflenode
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"regexp"
+	"strconv"
+	"time"
+
+	"shuffleboard.dev/shuffleboard/segment"
+	"shuffleboard.dev/shuffleboard/wire"
+)
+
+const maxRenewalSize = 16 << 10
+
+// call answers one request with a message, with nil for 204, or with an error.
+type call func(w http.ResponseWriter, r *http.Request) (any, error)
+
+func (n *Node) routes() http.Handler {
+	const app = "/v1/namespaces/{namespace}/apps/{app}"
+	const shuffle = app + "/shuffles/{shuffle}"
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+	mux.HandleFunc("POST "+shuffle+"/read", n.read)
+	for pattern, call := range map[string]call{
+		"GET /v1/members":                        n.listMembers,
+		"PUT " + app:                             n.renew,
+		"DELETE " + app:                          n.endApp,
+		"DELETE " + shuffle:                      n.removeShuffle,
+		"PUT " + shuffle + "/segments/{attempt}": n.takeSegment,
+		"PUT " + shuffle + "/copies/{attempt}":   n.takeCopy,
+		"GET /v1/admin/summary":                  n.summarize,
+		"POST /v1/admin/purge":                   n.purge,
+		"/":                                      refuseUnknown,
+	} {
+		mux.Handle(pattern, call)
+	}
+	return mux
+}
+
+func (c call) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	message, err := c(w, r)
+	switch {
+	case err != nil:
+		refuse(w, r, err)
+	case message == nil:
+		extendWrite(w)
+		w.WriteHeader(http.StatusNoContent)
+	default:
+		reply(w, http.StatusOK, message)
+	}
+}
+
+func extendWrite(w http.ResponseWriter) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(wire.ClientStall))
+}
+
+func reply(w http.ResponseWriter, status int, message any) {
+	text, _ := json.Marshal(message) // Every message is a plain struct.
+	extendWrite(w)
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Length", strconv.Itoa(len(text)+1))
+	w.WriteHeader(status)
+	_, _ = w.Write(append(text, '\n'))
+}
+
+// refuse answers at once, and then reads the rest of the request: closing on a client that is still sending
+// would reset the connection and lose the reason.
+func refuse(w http.ResponseWriter, r *http.Request, err error) {
+	refusal := wire.Refusal{Code: wire.CodeOf(err), Message: err.Error()}
+	switch {
+	case refusal.Code != "":
+	case errors.Is(err, segment.ErrMalformed):
+		refusal.Code = wire.Invalid
+	case errors.Is(err, segment.ErrCorrupt):
+		refusal.Code = wire.Corrupt
+	default:
+		refusal.Code = wire.Internal
+	}
+	w.Header().Set("Connection", "close")
+	control := http.NewResponseController(w)
+	_ = control.EnableFullDuplex()
+	reply(w, refusal.Code.Status(), refusal)
+	if control.Flush() == nil && refusal.Code != wire.Interrupted {
+		_, _ = io.Copy(io.Discard, patientBody{r.Body, control})
+	}
+}
+
+// patientBody fails when a client stalls, and not when it is merely slow.
+type patientBody struct {
+	body    io.Reader
+	control *http.ResponseController
+}
+
+func (b patientBody) Read(p []byte) (int, error) {
+	_ = b.control.SetReadDeadline(time.Now().Add(wire.ClientStall))
+	n, err := b.body.Read(p)
+	switch {
+	case err == io.EOF:
+		// A deadline that passes later would cancel the request while its copies are being made.
+		_ = b.control.SetReadDeadline(time.Time{})
+	case err != nil:
+		err = wire.Refuse(wire.Interrupted, "the request stopped before its end: %v", err)
+	}
+	return n, err
+}
+
+var versionedPath = regexp.MustCompile(`^/v([0-9]{1,9})(/|$)`)
+
+func refuseUnknown(_ http.ResponseWriter, r *http.Request) (any, error) {
+	if match := versionedPath.FindStringSubmatch(r.URL.Path); match != nil && match[1] != "1" {
+		return nil, wire.Refuse(wire.UnsupportedVersion, "this node speaks protocol version 1, not version %s", match[1])
+	}
+	return nil, wire.Refuse(wire.UnknownCall, "there is no call %.20q %.200q", r.Method, r.URL.Path)
+}
+
+func (n *Node) listMembers(http.ResponseWriter, *http.Request) (any, error) {
+	return wire.Membership{Self: n.name, Copies: n.copies, Members: n.peers.all()}, nil
+}
+
+func (n *Node) renew(w http.ResponseWriter, r *http.Request) (any, error) {
+	params := params{request: r}
+	id := params.app()
+	var info wire.AppInfo
+	params.check(json.NewDecoder(http.MaxBytesReader(w, r.Body, maxRenewalSize)).Decode(&info))
+	if params.check(info.Validate()); params.err != nil {
+		return nil, params.err
+	}
+	return n.store.Renew(id, info)
+}
+
+func (n *Node) endApp(_ http.ResponseWriter, r *http.Request) (any, error) {
+	params := params{request: r}
+	if id := params.app(); params.err == nil {
+		n.store.EndApp(id)
+	}
+	return nil, params.err
+}
+
+func (n *Node) removeShuffle(_ http.ResponseWriter, r *http.Request) (any, error) {
+	params := params{request: r}
+	if id, through := params.shuffle(), params.query("through", 63); params.err == nil {
+		n.store.RemoveShuffle(id, through)
+	}
+	return nil, params.err
+}
+
+func (n *Node) summarize(http.ResponseWriter, *http.Request) (any, error) {
+	summary := n.store.Summary()
+	summary.Name = n.name
+	return summary, nil
+}
+
+func (n *Node) purge(http.ResponseWriter, *http.Request) (any, error) {
+	n.store.Purge()
+	return nil, nil
+}

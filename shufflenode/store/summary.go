@@ -1,0 +1,87 @@
+package store
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"shuffleboard.dev/shuffleboard/wire"
+)
+
+// A summary tells of the newest ends only, to stay small. Others are found by the silence of their drivers.
+const (
+	reportedEnds  = 256
+	reportEndsFor = time.Hour
+)
+
+// Summary lists what the store holds. It has no name, and its state is Serving or Full.
+func (s *Store) Summary() wire.Summary {
+	used, room := s.used.Load(), s.room()
+	summary := wire.Summary{State: wire.Serving, UsedBytes: used, CapacityBytes: used + room, Problems: slices.Clone(s.unusable)}
+	for _, disk := range s.disks {
+		if cause := disk.recentFault(); cause != nil {
+			summary.Problems = append(summary.Problems, cause.Error())
+		}
+	}
+	for _, id := range s.appIDs() {
+		if app, live := s.summarizeApp(id); live {
+			summary.Apps = append(summary.Apps, app)
+		}
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	summary.Segments = s.segments
+	if room < fullBelow || s.segments >= s.config.MaxSegments {
+		summary.State = wire.Full
+	}
+	ended := s.endedAt.Keys()
+	for _, id := range ended[max(0, len(ended)-reportedEnds):] {
+		if at, _ := s.endedAt.Peek(id); time.Since(at) < reportEndsFor {
+			summary.Ended = append(summary.Ended, id)
+		}
+	}
+	return summary
+}
+
+func (s *Store) summarizeApp(id wire.AppID) (summary wire.AppSummary, live bool) {
+	s.mu.Lock()
+	app := s.apps[id]
+	if app == nil || s.endedAt.Contains(id) {
+		s.mu.Unlock()
+		return summary, false
+	}
+	summary = wire.AppSummary{AppID: id, AppInfo: app.info, Silence: time.Since(app.heardAt)}
+	numbers := slices.Sorted(maps.Keys(app.shuffles))
+	s.mu.Unlock()
+	for _, number := range numbers {
+		if inventory := s.Inventory(wire.ShuffleID{AppID: id, Shuffle: number}); len(inventory) > 0 {
+			summary.Shuffles = append(summary.Shuffles, wire.ShuffleSummary{ID: number, Segments: inventory})
+		}
+	}
+	return summary, true
+}
+
+// Inventory lists the store's segments of a shuffle. The caller must not change it.
+func (s *Store) Inventory(id wire.ShuffleID) wire.Inventory {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	shuffle := s.shuffle(id)
+	if shuffle == nil {
+		return nil
+	}
+	if shuffle.inventory == nil {
+		held := make([]wire.HeldSegment, 0, len(shuffle.segments))
+		for attempt, at := range shuffle.segments {
+			if at.health != damaged {
+				held = append(held, wire.HeldSegment{
+					Attempt: attempt, MapIndex: at.mapIndex, Bytes: at.size, Unverified: at.health == unverified,
+				})
+			}
+		}
+		slices.SortFunc(held, func(a, b wire.HeldSegment) int { return cmp.Compare(a.Attempt, b.Attempt) })
+		shuffle.inventory = wire.PackInventory(held)
+	}
+	return shuffle.inventory
+}

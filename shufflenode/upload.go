@@ -1,0 +1,114 @@
+package shufflenode
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"shuffleboard.dev/shuffleboard/shufflenode/store"
+	"shuffleboard.dev/shuffleboard/wire"
+)
+
+const heartbeatEvery = 5 * time.Second
+
+// takeSegment stores a map task's output, and answers once the other copies are whole too.
+func (n *Node) takeSegment(w http.ResponseWriter, r *http.Request) (any, error) {
+	params := params{request: r}
+	header := params.upload(n.name)
+	if params.err != nil {
+		return nil, params.err
+	}
+	upload, finish, err := n.begin(r.Context(), n.limits.uploads, header)
+	if err != nil {
+		return nil, err
+	}
+	defer finish()
+
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	source := newGrowingStream(upload)
+	copied := make(chan []string, 1)
+	go func() { copied <- n.sendCopies(ctx, header, source.reader, []string{n.name}, n.copies-1) }()
+
+	size, err := receive(w, r, upload, source.grow)
+	if err != nil {
+		cancel()
+		<-copied
+		return nil, err
+	}
+	// Peers see the end of the stream only now, so they never keep what this node refused.
+	source.finish()
+	others := awaitWithHeartbeat(w, copied)
+	if ctx.Err() != nil {
+		return nil, wire.Refuse(wire.Interrupted, "the client left before the copies were made")
+	}
+	return wire.Commit{Holders: append([]string{n.name}, others...), Copies: n.copies, Bytes: size}, nil
+}
+
+// takeCopy stores what another node sends.
+func (n *Node) takeCopy(w http.ResponseWriter, r *http.Request) (any, error) {
+	params := params{request: r}
+	header := params.upload(r.URL.Query().Get("origin"))
+	if params.err != nil {
+		return nil, params.err
+	}
+	upload, finish, err := n.begin(r.Context(), n.limits.copiesIn, header)
+	if err != nil {
+		return nil, err
+	}
+	defer finish()
+	size, err := receive(w, r, upload, func(int) {})
+	return wire.Commit{Holders: []string{n.name}, Copies: n.copies, Bytes: size}, err
+}
+
+func (n *Node) begin(ctx context.Context, budget *semaphore.Weighted, header wire.Upload) (*store.Upload, func(), error) {
+	release, err := queue(ctx, budget, 1, "uploads")
+	if err != nil {
+		return nil, nil, err
+	}
+	upload, err := n.store.Begin(header)
+	if err != nil {
+		release()
+		return nil, nil, err
+	}
+	return upload, func() { upload.Close(); release() }, nil
+}
+
+// receive writes the request's body to the upload and commits it.
+func receive(w http.ResponseWriter, r *http.Request, upload *store.Upload, written func(bytes int)) (int64, error) {
+	buffer := buffers.Get().(*buffer)
+	defer buffers.Put(buffer)
+	body := patientBody{r.Body, http.NewResponseController(w)}
+	for {
+		// Whole buffers make for few, page-aligned writes.
+		filled, readErr := io.ReadFull(body, buffer[:])
+		if wire.CodeOf(readErr) != "" {
+			return 0, readErr
+		}
+		if _, err := upload.Write(buffer[:filled]); err != nil {
+			return 0, err
+		}
+		written(filled)
+		if readErr != nil {
+			return upload.Commit()
+		}
+	}
+}
+
+// awaitWithHeartbeat lets a client tell a long copy from a node that hangs.
+func awaitWithHeartbeat[T any](w http.ResponseWriter, result <-chan T) T {
+	heartbeat := time.NewTicker(heartbeatEvery)
+	defer heartbeat.Stop()
+	for {
+		select {
+		case value := <-result:
+			return value
+		case <-heartbeat.C:
+			extendWrite(w)
+			w.WriteHeader(http.StatusProcessing)
+		}
+	}
+}

@@ -1,0 +1,117 @@
+package survey
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/go-logr/logr"
+
+	"shuffleboard.dev/shuffleboard/wire"
+)
+
+// How long an app may go without a renewal, by what is known of its driver's pod.
+const (
+	silenceOfGonePod    = 30 * time.Second
+	silenceOfUnknownPod = time.Hour
+	silenceOfRunningPod = 24 * time.Hour
+)
+
+// appView is one app as all nodes together know it.
+type appView struct {
+	id   wire.AppID
+	info wire.AppInfo
+	// silence is the time since any node last heard of the app.
+	silence time.Duration
+	knownTo []*answer
+	shares  map[int32][]share
+}
+
+// share is one node's part of a shuffle.
+type share struct {
+	node     *answer
+	segments wire.Inventory
+}
+
+func gatherApps(answers []*answer) []*appView {
+	views := map[wire.AppID]*appView{}
+	for _, node := range answers {
+		for _, app := range node.summary.Apps {
+			view := views[app.AppID]
+			if view == nil {
+				view = &appView{id: app.AppID, silence: app.Silence, shares: map[int32][]share{}}
+				views[app.AppID] = view
+			}
+			view.info = cmp.Or(view.info, app.AppInfo)
+			view.silence = min(view.silence, app.Silence)
+			view.knownTo = append(view.knownTo, node)
+			for _, shuffle := range app.Shuffles {
+				view.shares[shuffle.ID] = append(view.shares[shuffle.ID], share{node, shuffle.Segments})
+			}
+		}
+	}
+	return slices.SortedFunc(maps.Values(views), func(a, b *appView) int {
+		return cmp.Or(cmp.Compare(a.id.Namespace, b.id.Namespace), cmp.Compare(a.id.App, b.id.App))
+	})
+}
+
+// endFinished ends the apps that are over on every node that still has them, and returns the others.
+func (s *Surveyor) endFinished(ctx context.Context, answers []*answer, apps []*appView) []*appView {
+	log := logr.FromContextOrDiscard(ctx)
+	ended := map[wire.AppID]bool{}
+	for _, node := range answers {
+		for _, id := range node.summary.Ended {
+			ended[id] = true
+		}
+	}
+	watched := s.timeWithQuorum(answers)
+	return slices.DeleteFunc(apps, func(app *appView) bool {
+		if !ended[app.id] && !s.abandoned(ctx, app, watched) {
+			return false
+		}
+		log.Info("ending an app whose driver is gone", "app", app.id.String())
+		callEach(ctx, app.knownTo, func(ctx context.Context, node *answer) {
+			if err := s.client.EndApp(ctx, node.URL, app.id); err != nil {
+				log.Error(err, "could not end an app; the next survey tries again", "app", app.id.String(), "node", node.Name)
+			}
+		})
+		return true
+	})
+}
+
+// timeWithQuorum says for how long most nodes have answered. Silence from before that proves nothing:
+// the driver may have been renewing on the other side of a partition.
+func (s *Surveyor) timeWithQuorum(answers []*answer) time.Duration {
+	answered := 0
+	for _, node := range answers {
+		if node.err == nil {
+			answered++
+		}
+	}
+	if 2*answered <= len(answers) {
+		s.quorumSince = time.Time{}
+		return 0
+	}
+	if s.quorumSince.IsZero() {
+		s.quorumSince = s.now()
+	}
+	return s.now().Sub(s.quorumSince)
+}
+
+func (s *Surveyor) abandoned(ctx context.Context, app *appView, watched time.Duration) bool {
+	if app.silence < silenceOfGonePod {
+		return false
+	}
+	if s.pods == nil || app.info.Pod == "" {
+		return min(app.silence, watched) >= silenceOfUnknownPod
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	running, err := s.pods(ctx, app.id.Namespace, app.info.Pod, app.info.PodUID)
+	if err != nil {
+		logr.FromContextOrDiscard(ctx).Error(err, "could not look up a silent app's pod", "app", app.id.String())
+	}
+	return err == nil && !running || min(app.silence, watched) >= silenceOfRunningPod
+}

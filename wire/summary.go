@@ -1,0 +1,86 @@
+package wire
+
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+	"time"
+)
+
+// Summary is all that a survey learns from one node.
+type Summary struct {
+	Name          string    `json:"name"`
+	State         NodeState `json:"state"`
+	UsedBytes     int64     `json:"usedBytes"`
+	CapacityBytes int64     `json:"capacityBytes"`
+	Segments      int       `json:"segments"`
+	// Problems names the disks that take no data, with the cause.
+	Problems []string     `json:"problems,omitempty"`
+	Apps     []AppSummary `json:"apps"`
+	// Ended lists apps that ended lately, for the sake of nodes that were down at the time.
+	Ended []AppID `json:"ended"`
+}
+
+// AppSummary is what a node knows of a live app.
+type AppSummary struct {
+	AppID
+	AppInfo
+	// Silence is the time since the last renewal, or since the node learned of the app.
+	Silence  time.Duration    `json:"silenceNanos"`
+	Shuffles []ShuffleSummary `json:"shuffles"`
+}
+
+// ShuffleSummary lists a node's segments of one shuffle.
+type ShuffleSummary struct {
+	ID       int32     `json:"id"`
+	Segments Inventory `json:"segments"`
+}
+
+// HeldSegment is one entry of an Inventory.
+type HeldSegment struct {
+	Attempt  int64
+	MapIndex int32
+	Bytes    int64
+	// Unverified marks a copy that the node has reason to check, and has not checked yet.
+	Unverified bool
+}
+
+// Inventory is a list of segments in a few bytes each: per segment, varints of the step from the previous attempt,
+// the map index, the size, and 1 if it is unverified.
+type Inventory []byte
+
+// PackInventory encodes segments that are sorted by attempt.
+func PackInventory(segments []HeldSegment) Inventory {
+	var packed Inventory
+	var previous int64
+	for _, held := range segments {
+		var unverified int64
+		if held.Unverified {
+			unverified = 1
+		}
+		for _, field := range [...]int64{held.Attempt - previous, int64(held.MapIndex), held.Bytes, unverified} {
+			packed = binary.AppendUvarint(packed, uint64(field))
+		}
+		previous = held.Attempt
+	}
+	return packed
+}
+
+// Unpack decodes the list.
+func (packed Inventory) Unpack() ([]HeldSegment, error) {
+	var segments []HeldSegment
+	var attempt int64
+	for len(packed) > 0 {
+		var fields [4]int64
+		for i, limit := range [...]int64{math.MaxInt64 - attempt, math.MaxInt32, math.MaxInt64, 1} {
+			field, n := binary.Uvarint(packed)
+			if n <= 0 || field > uint64(limit) {
+				return nil, errors.New("malformed list of segments")
+			}
+			fields[i], packed = int64(field), packed[n:]
+		}
+		attempt += fields[0]
+		segments = append(segments, HeldSegment{attempt, int32(fields[1]), fields[2], fields[3] == 1})
+	}
+	return segments, nil
+}
