@@ -3,6 +3,7 @@ package controllers
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 
 	"shuffleboard.dev/shuffleboard/api/v1alpha1"
 	"shuffleboard.dev/shuffleboard/controllers/status"
+	"shuffleboard.dev/shuffleboard/survey"
 )
 
 const (
@@ -42,9 +44,11 @@ func (r *reconciler) wind(ctx context.Context, seen status.Observation, memory *
 	}
 	state := memory.purge
 	forced := strings.EqualFold(strings.TrimSpace(seen.Cluster.Annotations[v1alpha1.ForceDeleteAnnotation]), "true")
-	if len(seen.Apps) > 0 && !forced && !state.begun {
-		state.deadline = time.Time{}
-		return waitingForApps(seen)
+	if !forced && !state.begun {
+		if apps := r.withDrivers(ctx, seen.Apps); len(apps) > 0 {
+			state.deadline = time.Time{}
+			return waitingFor(apps, seen.Cluster.Name)
+		}
 	}
 	if state.deadline.IsZero() {
 		state.deadline = seen.Now.Add(patientRounds * r.Interval)
@@ -66,15 +70,23 @@ func (r *reconciler) wind(ctx context.Context, seen status.Observation, memory *
 	return status.Problem{}
 }
 
-func waitingForApps(seen status.Observation) status.Problem {
+// withDrivers leaves out the apps whose pods are gone. While most nodes are down, the survey would never end them.
+func (r *reconciler) withDrivers(ctx context.Context, apps []survey.App) []survey.App {
+	return slices.DeleteFunc(slices.Clone(apps), func(app survey.App) bool {
+		running, err := r.driverRuns(ctx, app.Namespace, app.Pod, app.PodUID)
+		return err == nil && !running
+	})
+}
+
+func waitingFor(apps []survey.App, cluster string) status.Problem {
 	const named = 5
 	var names []string
-	for _, app := range seen.Apps[:min(named, len(seen.Apps))] {
+	for _, app := range apps[:min(named, len(apps))] {
 		names = append(names, fmt.Sprintf("%.60q in %s", app.Name, app.Namespace))
 	}
 	return status.Problem{Reason: v1alpha1.WaitingForAppsReason, Message: fmt.Sprintf(
 		"deletion waits for live apps (%d: %s); to fail them instead, run `kubectl annotate shufflecluster %s %s=true`",
-		len(seen.Apps), strings.Join(names, ", "), seen.Cluster.Name, v1alpha1.ForceDeleteAnnotation)}
+		len(apps), strings.Join(names, ", "), cluster, v1alpha1.ForceDeleteAnnotation)}
 }
 
 // purgeDaemons empties the daemons that serve, and returns those that may still hold data.

@@ -80,7 +80,7 @@ func (o Observation) readiness(problems []Problem) (bool, Problem) {
 	case len(problems) > 0 && problems[0].Reason != v1alpha1.TooFewNodesReason:
 		return false, Problem{problems[0].Reason, tally + "; " + problems[0].Message}
 	}
-	return false, Problem{v1alpha1.StartingReason, tally}
+	return false, Problem{v1alpha1.StartingReason, tally + "; waiting for the daemons to start"}
 }
 
 // rollingOut says whether a pool has an old daemon left, or a new one that is still on its way up.

@@ -1,0 +1,93 @@
+package controllers_test
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	"sigs.k8s.io/yaml"
+
+	"shuffleboard.dev/shuffleboard/api/v1alpha1"
+	"shuffleboard.dev/shuffleboard/controllers/hooks"
+)
+
+const crdFile = chart + "/crds/shuffleboard.dev_shuffleclusters.yaml"
+
+func TestRenderedChartIsSafeToApply(t *testing.T) {
+	manifests, err := helmTemplate(t, "--set", "cluster.spec.copies=3,image.tag=20")
+	require.NoError(t, err, manifests)
+	require.NotContains(t, manifests, "helm.sh/hook", "kubectl would run the uninstall hook")
+	require.Contains(t, manifests, "copies: 3")
+	require.Contains(t, manifests, `"shuffleboard:20"`)
+
+	complaint, err := helmTemplate(t, "--set", "image.repo=typo")
+	require.Error(t, err)
+	require.Contains(t, complaint, "'repo'")
+}
+
+func TestCRDFitsInTheAnnotationOfKubectlApply(t *testing.T) {
+	manifest, err := os.ReadFile(crdFile)
+	require.NoError(t, err)
+	encoded, err := yaml.YAMLToJSON(manifest)
+	require.NoError(t, err)
+	require.Less(t, len(encoded), 256<<10)
+}
+
+func (s *suite) testRights(t *testing.T) {
+	for account, refused := range map[string][]authorizationv1.ResourceAttributes{
+		"shuffleboard": {
+			{Verb: "get", Resource: "secrets", Namespace: "default", Name: "shuffleboard"},
+			{Verb: "list", Resource: "secrets", Namespace: namespace},
+			{Verb: "create", Group: "apps", Resource: "daemonsets", Namespace: "default"},
+			{Verb: "patch", Resource: "pods", Namespace: "default"},
+			{Verb: "patch", Group: "admissionregistration.k8s.io", Resource: "mutatingwebhookconfigurations", Name: "other"},
+		},
+		"shuffleboard-rights": {
+			{Verb: "get", Resource: "secrets", Namespace: namespace, Name: "shuffleboard"},
+			{Verb: "list", Group: "discovery.k8s.io", Resource: "endpointslices", Namespace: "default"},
+		},
+	} {
+		for _, action := range refused {
+			assert.False(t, s.may(t, account, action), "%s: %v", account, action)
+		}
+	}
+	s.create(t, clusterManifest("rights", `{}`))
+	eventually(t, func(c *assert.CollectT) {
+		require.True(c, s.may(t, "shuffleboard-rights",
+			authorizationv1.ResourceAttributes{Verb: "watch", Group: "discovery.k8s.io", Resource: "endpointslices", Namespace: namespace}))
+	})
+}
+
+func (s *suite) may(t *testing.T, account string, action authorizationv1.ResourceAttributes) bool {
+	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+		User: "system:serviceaccount:" + namespace + ":" + account, ResourceAttributes: &action,
+	}}
+	assert.NoError(t, s.Create(t.Context(), review))
+	return review.Status.Allowed
+}
+
+func (s *suite) testHooks(t *testing.T) {
+	manifest, err := os.ReadFile(crdFile)
+	require.NoError(t, err)
+	require.NoError(t, hooks.ApplyCRD(t.Context(), s, bytes.Replace(manifest, []byte("maximum: 5"), []byte("maximum: 6"), 1)))
+	eventually(t, func(c *assert.CollectT) {
+		require.NoError(c, s.Create(t.Context(), decode(t, clusterManifest("six", `{copies: 6}`))[0]))
+	})
+
+	s.matchNodes(t, "six", 0)
+	s.awaitCondition(t, "six", v1alpha1.ReadyCondition, v1alpha1.NoMatchingNodesReason)
+	brief, cancel := context.WithTimeout(t.Context(), 10*interval)
+	defer cancel()
+	require.ErrorContains(t, hooks.AwaitReady(brief, s, "six"), "matches no node")
+	s.startCluster(t, "awaited", 1)
+	require.NoError(t, hooks.AwaitReady(t.Context(), s, "awaited"))
+
+	require.NoError(t, hooks.DeleteClusters(t.Context(), s))
+	var clusters v1alpha1.ShuffleClusterList
+	require.NoError(t, s.List(t.Context(), &clusters))
+	require.Empty(t, clusters.Items)
+}

@@ -1,0 +1,94 @@
+package controllers_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"shuffleboard.dev/shuffleboard/api/v1alpha1"
+)
+
+func labelledPod(name, cluster string) *corev1.Pod {
+	return &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name, Labels: map[string]string{v1alpha1.ClusterLabel: cluster}},
+		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "spark", Image: "spark"}}},
+	}
+}
+
+func restrictedNamespace(name string) string {
+	return `{apiVersion: v1, kind: Namespace, metadata: {name: ` + name + `, labels: {pod-security.kubernetes.io/enforce: restricted}}}`
+}
+
+func (s *suite) awaitWebhook(t *testing.T) {
+	t.Helper()
+	eventually(t, func(c *assert.CollectT) {
+		require.ErrorContains(c, s.Create(t.Context(), labelledPod("probe", "missing"), client.DryRunAll), "names no ShuffleCluster")
+	})
+}
+
+func (s *suite) testWebhook(t *testing.T) {
+	s.create(t, clusterManifest("wired", `{}`))
+	err := s.Create(t.Context(), labelledPod("typo", "Wired"))
+	require.Regexp(t, `"Wired" names no ShuffleCluster; choose from: .*wired`, err)
+
+	s.create(t, restrictedNamespace("strict"))
+	s.create(t, `{apiVersion: v1, kind: LimitRange, metadata: {name: floor, namespace: strict}, spec: {limits: [{type: Container, min: {memory: 1Gi}}]}}`)
+	// The quota has room for exactly the pod as it was submitted.
+	const room = `{requests.cpu: 1, limits.cpu: 1, requests.memory: 2Gi, limits.memory: 2Gi}`
+	quota := `{apiVersion: v1, kind: ResourceQuota, metadata: {name: tight, namespace: strict}, spec: {hard: ` + room + `},
+  status: {hard: ` + room + `, used: {requests.cpu: 0, limits.cpu: 0, requests.memory: 0, limits.memory: 0}}}`
+	created := s.create(t, quota)
+	created.Object["status"] = decode(t, quota)[0].Object["status"]
+	require.NoError(t, s.Status().Update(t.Context(), created))
+
+	s.create(t, `{apiVersion: v1, kind: Pod, metadata: {name: driver, namespace: strict, labels: {shuffleboard.dev/cluster: wired}},
+  spec: {containers: [{name: spark, image: spark, resources: {limits: {cpu: 1, memory: 2Gi}}, securityContext: {
+    runAsNonRoot: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, seccompProfile: {type: RuntimeDefault}}}]}}`)
+	var pod corev1.Pod
+	require.NoError(t, s.Get(t.Context(), client.ObjectKey{Namespace: "strict", Name: "driver"}, &pod))
+	require.Equal(t, "shuffleboard:test", pod.Spec.InitContainers[0].Image)
+	environment := map[string]corev1.EnvVar{}
+	for _, variable := range pod.Spec.Containers[0].Env {
+		environment[variable.Name] = variable
+	}
+	require.Contains(t, environment["JDK_JAVA_OPTIONS"].Value, "-Dspark.shuffleboard.endpoint=http://shuffleboard-wired.ops.svc:7337")
+	require.Equal(t, "metadata.uid", environment["SHUFFLEBOARD_POD_UID"].ValueFrom.FieldRef.FieldPath)
+
+	plain := labelledPod("plain", "")
+	plain.Labels = nil
+	require.NoError(t, s.Create(t.Context(), plain))
+	require.Empty(t, plain.Spec.InitContainers)
+}
+
+func (s *suite) testCertificate(t *testing.T) {
+	var secret corev1.Secret
+	require.NoError(t, s.Get(t.Context(), key("shuffleboard"), &secret))
+	first := secret.Data[corev1.TLSCertKey]
+	awaitTrusted := func(check func(*assert.CollectT, []byte)) {
+		eventually(t, func(c *assert.CollectT) {
+			var configuration admissionv1.MutatingWebhookConfiguration
+			require.NoError(c, s.Get(t.Context(), key("shuffleboard"), &configuration))
+			require.NoError(c, s.Get(t.Context(), key("shuffleboard"), &secret))
+			require.NotEmpty(c, secret.Data[corev1.TLSCertKey])
+			require.Equal(c, secret.Data[corev1.TLSCertKey], configuration.Webhooks[0].ClientConfig.CABundle)
+			check(c, secret.Data[corev1.TLSCertKey])
+		})
+		s.awaitWebhook(t)
+	}
+
+	require.Equal(t, s.installChart(t), s.installChart(t), "applying the chart again changes nothing")
+	edit(t, s, &admissionv1.MutatingWebhookConfiguration{}, "shuffleboard", func(c *admissionv1.MutatingWebhookConfiguration) {
+		require.Equal(t, first, c.Webhooks[0].ClientConfig.CABundle)
+		c.Webhooks[0].ClientConfig.CABundle = nil
+	})
+	awaitTrusted(func(c *assert.CollectT, chain []byte) { require.Equal(c, first, chain) })
+
+	require.NoError(t, s.Delete(t.Context(), &secret))
+	awaitTrusted(func(c *assert.CollectT, chain []byte) { require.NotEqual(c, first, chain) })
+	require.Equal(t, "Role", secret.OwnerReferences[0].Kind, "an uninstall takes it along")
+}
