@@ -4,6 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import java.io.File;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -18,7 +19,8 @@ import org.junit.jupiter.api.Test;
 /** With executors in processes of their own. */
 class ExecutorsTest extends WithDaemons {
   private static final Workload WORK = new Workload(4, 2, 500, 100);
-  private static final String CLASS_PATH = System.getProperty("java.class.path");
+  private static final String CLASS_PATH =
+      Support.pluginJar() + File.pathSeparator + System.getProperty("java.class.path");
   private static final List<String> JVM_OPTIONS =
       List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Dshuffleboard.log=" + Support.log());
 
@@ -101,6 +103,8 @@ class ExecutorsTest extends WithDaemons {
       Support.eventually("the upload is stuck", () -> daemons.proxy("n2").injected() == 1);
       Process second = startExecutorOnAnotherHost(app);
       try {
+        Support.eventually("the job ends", () -> job.isDone() || !second.isAlive());
+        assertTrue(job.isDone(), "the second executor died");
         assertEquals(Collections.nCopies(WORK.recordsPerMap(), 1), job.get());
         Support.eventually(
             "the first attempt is killed",

@@ -5,7 +5,6 @@ import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import java.io.File;
 import java.util.Map;
 import java.util.jar.JarEntry;
 import java.util.jar.JarFile;
@@ -114,10 +113,8 @@ class SettingsTest {
 
   @Test
   void theJarHoldsOnlyItsOwnPackagesAsJava11() throws Exception {
-    File location =
-        new File(
-            ShuffleboardManager.class.getProtectionDomain().getCodeSource().getLocation().toURI());
-    try (JarFile jar = new JarFile(location)) {
+
+    try (JarFile jar = new JarFile(Support.pluginJar())) {
       for (JarEntry entry :
           jar.stream().filter(file -> file.getName().endsWith(".class")).toList()) {
         assertTrue(entry.getName().startsWith("dev/shuffleboard/"), entry.getName());

@@ -5,6 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
+import java.net.URI;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -51,6 +52,16 @@ final class Support {
     for (String phrase : phrases) {
       assertTrue(messages.indexOf(phrase) >= 0, "no \"" + phrase + "\" in " + messages);
     }
+  }
+
+  static File pluginJar() {
+    return new File(
+        URI.create(
+            ShuffleboardManager.class
+                .getProtectionDomain()
+                .getCodeSource()
+                .getLocation()
+                .toString()));
   }
 
   static Path log() {

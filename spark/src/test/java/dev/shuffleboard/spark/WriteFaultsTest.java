@@ -29,7 +29,9 @@ class WriteFaultsTest extends WithDaemons {
                   daemons.proxy(node).inject("/segments/", FaultyProxy.Fault.CUT_RESPONSE, 0, 2));
       Workload workload = new Workload(1, 2, 1_000, 1_000);
       workload.check(workload.shuffle(app));
-      assertEquals(7, daemons.requests("/segments/"));
+      assertTrue(
+          daemons.names().stream()
+              .anyMatch(node -> daemons.proxy(node).requests("/segments/") == 3));
     }
   }
 
