@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -34,18 +35,28 @@ type Config struct {
 	Name   string
 	Copies int
 	Store  store.Config
-	Log    logr.Logger
+	// EvacuateOnExit is for disks that go with the process.
+	EvacuateOnExit bool
+	Log            logr.Logger
 }
 
 // Node is one daemon.
 type Node struct {
 	name   string
+	ownURL string
 	copies int
 	log    logr.Logger
 	store  *store.Store
 	client *wire.Client
 	peers  *peers
 	limits limits
+
+	repairs  *repairQueue
+	searches searches
+	uploads  atomic.Int64
+
+	evacuateOnExit bool
+	exiting        atomic.Bool
 }
 
 // Open takes over the node's disks. Serve releases them.
@@ -65,6 +76,7 @@ func Open(config Config) (*Node, error) {
 	return &Node{
 		name: config.Name, copies: config.Copies, log: config.Log,
 		store: segments, client: client, peers: newPeers(client), limits: newLimits(),
+		repairs: newRepairQueue(), evacuateOnExit: config.EvacuateOnExit,
 	}, nil
 }
 
@@ -72,7 +84,9 @@ func Open(config Config) (*Node, error) {
 func (n *Node) SetMembers(members []wire.Member) { n.peers.set(members) }
 
 // Serve answers calls until the context ends, lets those under way finish, and closes the node.
+// A node that will not return goes on serving until its data is safe on others.
 func (n *Node) Serve(ctx context.Context, listener net.Listener) error {
+	n.ownURL = "http://" + listener.Addr().String()
 	var calls sync.RWMutex
 	routes := n.routes()
 	server := &http.Server{
@@ -92,15 +106,26 @@ func (n *Node) Serve(ctx context.Context, listener net.Listener) error {
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(netutil.LimitListener(listener, maxConnections)) }()
 
+	background, stopBackground := context.WithCancel(logr.NewContext(context.WithoutCancel(ctx), n.log))
+	var repairers sync.WaitGroup
+	for range repairWorkers {
+		repairers.Go(func() { n.repair(background) })
+	}
+
 	var err error
 	select {
 	case err = <-failed:
 	case <-ctx.Done():
+		if n.evacuateOnExit || n.peers.traitsOf(n.name).EvacuateOnExit {
+			n.evacuate(background)
+		}
 		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 		defer cancel()
 		_ = server.Shutdown(grace)
 	}
 	err = errors.Join(err, server.Close())
+	stopBackground()
+	repairers.Wait()
 	// Close does not wait for handlers, and the store must outlive them.
 	calls.Lock()
 	n.client.Close()

@@ -1,6 +1,7 @@
 package shufflenode
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -19,6 +20,11 @@ func (p *params) check(err error) {
 	if p.err == nil && err != nil {
 		p.err = wire.Refuse(wire.Invalid, "%v", err)
 	}
+}
+
+// message decodes a JSON body of a bounded size.
+func (p *params) message(w http.ResponseWriter, limit int64, into any) {
+	p.check(json.NewDecoder(http.MaxBytesReader(w, p.request.Body, limit)).Decode(into))
 }
 
 func (p *params) number(name, text string, bits int) int64 {
@@ -54,6 +60,7 @@ func (p *params) segment() wire.SegmentID {
 func (p *params) upload(origin string) wire.Upload {
 	upload := wire.Upload{
 		SegmentID: p.segment(), MapIndex: int32(p.query("map", 31)), Partitions: int32(p.query("partitions", 31)), Origin: origin,
+		LastResort: p.request.URL.Query().Get("lastResort") == "true",
 	}
 	if upload.Partitions == 0 {
 		p.check(errors.New("a segment has at least 1 partition"))

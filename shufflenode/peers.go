@@ -23,7 +23,11 @@ type peers struct {
 	client *wire.Client
 	probes singleflight.Group
 
-	mu       sync.Mutex
+	mu            sync.Mutex
+	listed        []wire.Member
+	advice        wire.Advice
+	adviceVersion uint64
+	// members is the list with the advice applied. It is replaced, never changed.
 	members  []wire.Member
 	failedAt map[string]time.Time
 }
@@ -35,22 +39,50 @@ func newPeers(client *wire.Client) *peers {
 func (p *peers) set(members []wire.Member) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.members = append([]wire.Member{}, members...)
+	p.listed = slices.Clone(members)
+	p.applyAdvice()
 	maps.DeleteFunc(p.failedAt, func(url string, _ time.Time) bool {
 		return !slices.ContainsFunc(members, func(m wire.Member) bool { return m.URL == url })
 	})
 }
 
-// all returns a list that nobody changes.
-func (p *peers) all() []wire.Member {
+func (p *peers) advise(advice wire.Advice) {
+	version := advice.Version()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.members
+	p.advice, p.adviceVersion = advice, version
+	p.applyAdvice()
 }
 
-// inOrder ranks the members as holders of a segment, with those that failed lately at the end.
-func (p *peers) inOrder(app wire.AppID, origin string) []wire.Member {
-	ranked := rank(p.all(), app, origin)
+func (p *peers) applyAdvice() {
+	p.members = append([]wire.Member{}, p.listed...)
+	for i, member := range p.members {
+		if p.advice[member.Name].Leaving {
+			p.members[i].State = wire.Leaving
+		}
+	}
+}
+
+func (p *peers) view() (members []wire.Member, advice wire.Advice, adviceVersion uint64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.members, p.advice, p.adviceVersion
+}
+
+func (p *peers) traitsOf(name string) wire.Traits {
+	_, advice, _ := p.view()
+	return advice[name]
+}
+
+func (p *peers) all() []wire.Member {
+	members, _, _ := p.view()
+	return members
+}
+
+// candidates ranks the members as further holders of a segment, with those that failed lately at the end.
+func (p *peers) candidates(app wire.AppID, origin string, holders []string) []wire.Member {
+	members, advice, _ := p.view()
+	ranked := rank(members, advice, app, origin, holders)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var trusted, suspect []wire.Member

@@ -21,11 +21,7 @@ func (n *Node) read(w http.ResponseWriter, r *http.Request) {
 		refuse(w, r, params.err)
 		return
 	}
-	requestSize := r.ContentLength
-	if requestSize < 0 {
-		requestSize = wire.MaxReadRequestSize
-	}
-	release, err := queue(r.Context(), n.limits.readMemory, bufferSize+2*requestSize, "reads")
+	release, err := n.reserveForRequest(r, wire.MaxReadRequestSize)
 	if err != nil {
 		refuse(w, r, err)
 		return
@@ -37,8 +33,8 @@ func (n *Node) read(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 
-	buffer := buffers.Get().(*buffer)
-	defer buffers.Put(buffer)
+	buffer := readBuffers.Get().(*[readBufferSize]byte)
+	defer readBuffers.Put(buffer)
 	w.Header().Set("Content-Type", "application/octet-stream")
 	response := readResponse{store: n.store, w: w, pending: buffer[:0]}
 	for _, attempt := range request.Attempts {

@@ -13,8 +13,6 @@ import (
 	"shuffleboard.dev/shuffleboard/wire"
 )
 
-const maxRenewalSize = 16 << 10
-
 // call answers one request with a message, with nil for 204, or with an error.
 type call func(w http.ResponseWriter, r *http.Request) (any, error)
 
@@ -25,15 +23,20 @@ func (n *Node) routes() http.Handler {
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	mux.HandleFunc("POST "+shuffle+"/read", n.read)
 	for pattern, call := range map[string]call{
-		"GET /v1/members":                        n.listMembers,
-		"PUT " + app:                             n.renew,
-		"DELETE " + app:                          n.endApp,
-		"DELETE " + shuffle:                      n.removeShuffle,
-		"PUT " + shuffle + "/segments/{attempt}": n.takeSegment,
-		"PUT " + shuffle + "/copies/{attempt}":   n.takeCopy,
-		"GET /v1/admin/summary":                  n.summarize,
-		"POST /v1/admin/purge":                   n.purge,
-		"/":                                      refuseUnknown,
+		"GET /v1/members":                               n.listMembers,
+		"PUT " + app:                                    n.renew,
+		"DELETE " + app:                                 n.endApp,
+		"DELETE " + shuffle:                             n.removeShuffle,
+		"PUT " + shuffle + "/segments/{attempt}":        n.takeSegment,
+		"PUT " + shuffle + "/copies/{attempt}":          n.takeCopy,
+		"GET " + shuffle:                                n.listSegments,
+		"POST " + shuffle + "/locate":                   n.locate,
+		"POST " + shuffle + "/segments/{attempt}/doubt": n.doubt,
+		"PUT /v1/admin/advice":                          n.takeAdvice,
+		"PUT /v1/admin/orders":                          n.takeOrders,
+		"GET /v1/admin/summary":                         n.summarize,
+		"POST /v1/admin/purge":                          n.purge,
+		"/":                                             refuseUnknown,
 	} {
 		mux.Handle(pattern, call)
 	}
@@ -114,46 +117,4 @@ func refuseUnknown(_ http.ResponseWriter, r *http.Request) (any, error) {
 		return nil, wire.Refuse(wire.UnsupportedVersion, "this node speaks protocol version 1, not version %s", match[1])
 	}
 	return nil, wire.Refuse(wire.UnknownCall, "there is no call %.20q %.200q", r.Method, r.URL.Path)
-}
-
-func (n *Node) listMembers(http.ResponseWriter, *http.Request) (any, error) {
-	return wire.Membership{Self: n.name, Copies: n.copies, Members: n.peers.all()}, nil
-}
-
-func (n *Node) renew(w http.ResponseWriter, r *http.Request) (any, error) {
-	params := params{request: r}
-	id := params.app()
-	var info wire.AppInfo
-	params.check(json.NewDecoder(http.MaxBytesReader(w, r.Body, maxRenewalSize)).Decode(&info))
-	if params.check(info.Validate()); params.err != nil {
-		return nil, params.err
-	}
-	return n.store.Renew(id, info)
-}
-
-func (n *Node) endApp(_ http.ResponseWriter, r *http.Request) (any, error) {
-	params := params{request: r}
-	if id := params.app(); params.err == nil {
-		n.store.EndApp(id)
-	}
-	return nil, params.err
-}
-
-func (n *Node) removeShuffle(_ http.ResponseWriter, r *http.Request) (any, error) {
-	params := params{request: r}
-	if id, through := params.shuffle(), params.query("through", 63); params.err == nil {
-		n.store.RemoveShuffle(id, through)
-	}
-	return nil, params.err
-}
-
-func (n *Node) summarize(http.ResponseWriter, *http.Request) (any, error) {
-	summary := n.store.Summary()
-	summary.Name = n.name
-	return summary, nil
-}
-
-func (n *Node) purge(http.ResponseWriter, *http.Request) (any, error) {
-	n.store.Purge()
-	return nil, nil
 }

@@ -2,14 +2,20 @@ package shufflenode
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 )
 
 // growingStream lets copies follow an upload through its file. A slow peer thus never holds the writer up,
 // and the peer that replaces a failed one simply starts at the beginning.
 type growingStream struct {
 	file io.ReaderAt
+	// stored says that the bytes were checked long ago, so a peer that refuses them has found damage.
+	stored bool
+	// damaged is set when the file has failed a read, or a peer's check.
+	damaged atomic.Bool
 
 	mu       sync.Mutex
 	length   int64
@@ -19,6 +25,11 @@ type growingStream struct {
 
 func newGrowingStream(file io.ReaderAt) *growingStream {
 	return &growingStream{file: file, changed: make(chan struct{})}
+}
+
+// wholeStream is the stream of a segment that is already stored.
+func wholeStream(file io.ReaderAt, length int64) *growingStream {
+	return &growingStream{file: file, stored: true, length: length, finished: true}
 }
 
 func (s *growingStream) grow(bytes int) { s.update(func() { s.length += int64(bytes) }) }
@@ -70,10 +81,12 @@ func (f *follower) Read(p []byte) (int, error) {
 	}
 	n, err := f.stream.file.ReadAt(p[:min(ahead, int64(len(p)))], f.offset)
 	f.offset += int64(n)
-	if err == io.EOF {
-		err = io.ErrUnexpectedEOF
+	if err != nil {
+		f.stream.damaged.Store(true)
+		// Never io.EOF, which would end the request cleanly.
+		return n, fmt.Errorf("reading the segment to copy: %w", err)
 	}
-	return n, err
+	return n, nil
 }
 
 // WriteTo and Close make net/http send through a large buffer instead of its own small one.

@@ -21,6 +21,9 @@ func (n *Node) takeSegment(w http.ResponseWriter, r *http.Request) (any, error) 
 	if params.err != nil {
 		return nil, params.err
 	}
+	if n.peers.traitsOf(n.name).Leaving && !header.LastResort {
+		return nil, wire.Refuse(wire.Unavailable, "the node is leaving the cluster")
+	}
 	upload, finish, err := n.begin(r.Context(), n.limits.uploads, header)
 	if err != nil {
 		return nil, err
@@ -31,7 +34,11 @@ func (n *Node) takeSegment(w http.ResponseWriter, r *http.Request) (any, error) 
 	defer cancel()
 	source := newGrowingStream(upload)
 	copied := make(chan []string, 1)
-	go func() { copied <- n.sendCopies(ctx, header, source.reader, []string{n.name}, n.copies-1) }()
+	go func() {
+		candidates := n.peers.candidates(header.AppID, n.name, []string{n.name})
+		holders, _ := n.sendCopies(ctx, header, source, candidates, n.copies-1)
+		copied <- holders
+	}()
 
 	size, err := receive(w, r, upload, source.grow)
 	if err != nil {
@@ -69,12 +76,19 @@ func (n *Node) begin(ctx context.Context, budget *semaphore.Weighted, header wir
 	if err != nil {
 		return nil, nil, err
 	}
+	// Counted before the test, so that an evacuation sees every upload that it did not stop.
+	n.uploads.Add(1)
+	done := func() { n.uploads.Add(-1); release() }
+	if n.exiting.Load() {
+		done()
+		return nil, nil, wire.Refuse(wire.Unavailable, "the node is stopping, and its disks go with it")
+	}
 	upload, err := n.store.Begin(header)
 	if err != nil {
-		release()
+		done()
 		return nil, nil, err
 	}
-	return upload, func() { upload.Close(); release() }, nil
+	return upload, func() { upload.Close(); done() }, nil
 }
 
 // receive writes the request's body to the upload and commits it.

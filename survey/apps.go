@@ -33,6 +33,8 @@ type appView struct {
 type share struct {
 	node     *answer
 	segments wire.Inventory
+	// absent marks what a node held when it last answered.
+	absent bool
 }
 
 func gatherApps(answers []*answer) []*appView {
@@ -48,13 +50,30 @@ func gatherApps(answers []*answer) []*appView {
 			view.silence = min(view.silence, app.Silence)
 			view.knownTo = append(view.knownTo, node)
 			for _, shuffle := range app.Shuffles {
-				view.shares[shuffle.ID] = append(view.shares[shuffle.ID], share{node, shuffle.Segments})
+				view.shares[shuffle.ID] = append(view.shares[shuffle.ID], share{node: node, segments: shuffle.Segments})
 			}
 		}
 	}
 	return slices.SortedFunc(maps.Values(views), func(a, b *appView) int {
 		return cmp.Or(cmp.Compare(a.id.Namespace, b.id.Namespace), cmp.Compare(a.id.App, b.id.App))
 	})
+}
+
+// addAbsent adds what the nodes held, for the shuffles that others still hold.
+func addAbsent(apps []*appView, absent []*answer) {
+	views := map[wire.AppID]*appView{}
+	for _, view := range apps {
+		views[view.id] = view
+	}
+	for _, node := range absent {
+		for _, app := range node.summary.Apps {
+			for _, shuffle := range app.Shuffles {
+				if view := views[app.AppID]; view != nil && view.shares[shuffle.ID] != nil {
+					view.shares[shuffle.ID] = append(view.shares[shuffle.ID], share{node, shuffle.Segments, true})
+				}
+			}
+		}
+	}
 }
 
 // endFinished ends the apps that are over on every node that still has them, and returns the others.
@@ -84,13 +103,7 @@ func (s *Surveyor) endFinished(ctx context.Context, answers []*answer, apps []*a
 // timeWithQuorum says for how long most nodes have answered. Silence from before that proves nothing:
 // the driver may have been renewing on the other side of a partition.
 func (s *Surveyor) timeWithQuorum(answers []*answer) time.Duration {
-	answered := 0
-	for _, node := range answers {
-		if node.err == nil {
-			answered++
-		}
-	}
-	if 2*answered <= len(answers) {
+	if answered := count(answers, func(a *answer) bool { return a.err == nil }); 2*answered <= len(answers) {
 		s.quorumSince = time.Time{}
 		return 0
 	}

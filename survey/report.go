@@ -1,4 +1,5 @@
-// Package survey asks every node what it holds, and ends the apps whose drivers are gone.
+// Package survey asks every node what it holds, orders the copies that are lacking,
+// and ends the apps whose drivers are gone.
 package survey
 
 import "shuffleboard.dev/shuffleboard/wire"
@@ -18,6 +19,10 @@ type Node struct {
 	UsedBytes     int64
 	CapacityBytes int64
 	Segments      int
+	// SegmentsToMove counts what a leaving node holds that is not yet safe on others.
+	SegmentsToMove int
+	// Problems names the disks that take no data, with the cause.
+	Problems []string
 }
 
 // App is one live application.

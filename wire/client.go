@@ -104,6 +104,9 @@ func (c *Client) Upload(ctx context.Context, node string, upload Upload, stream 
 		kind = "copies"
 		query.Set("origin", upload.Origin)
 	}
+	if upload.LastResort {
+		query.Set("lastResort", "true")
+	}
 	target := fmt.Sprintf("%s%s/%s/%d?%s", node, upload.path(), kind, upload.Attempt, query.Encode())
 	err = c.call(ctx, http.MethodPut, target, stream, &commit)
 	return commit, err
@@ -112,6 +115,33 @@ func (c *Client) Upload(ctx context.Context, node string, upload Upload, stream 
 // Read starts a read. The response holds one Answer, and its chunks, per attempt. The caller closes it.
 func (c *Client) Read(ctx context.Context, node string, shuffle ShuffleID, request ReadRequest) (io.ReadCloser, error) {
 	return c.send(ctx, http.MethodPost, node+shuffle.path()+"/read", bytes.NewReader(request.Append(nil)))
+}
+
+// Inventory lists the daemon's own segments of a shuffle.
+func (c *Client) Inventory(ctx context.Context, node string, shuffle ShuffleID) (held NodeInventory, err error) {
+	err = c.call(ctx, http.MethodGet, node+shuffle.path(), nil, &held)
+	return held, err
+}
+
+// Locate has the daemon search the cluster for segments.
+func (c *Client) Locate(ctx context.Context, node string, shuffle ShuffleID, attempts []int64) (found Locations, err error) {
+	err = c.callJSON(ctx, http.MethodPost, node+shuffle.path()+"/locate", Search{attempts}, &found)
+	return found, err
+}
+
+// Doubt reports that the daemon's copy of a segment failed a reader's check.
+func (c *Client) Doubt(ctx context.Context, node string, id SegmentID) error {
+	return c.call(ctx, http.MethodPost, fmt.Sprintf("%s%s/segments/%d/doubt", node, id.path(), id.Attempt), nil, nil)
+}
+
+// Advise replaces what the daemon knows of the nodes' traits.
+func (c *Client) Advise(ctx context.Context, node string, advice Advice) error {
+	return c.callJSON(ctx, http.MethodPut, node+"/v1/admin/advice", advice, nil)
+}
+
+// Order replaces the list of copies that the daemon is to make.
+func (c *Client) Order(ctx context.Context, node string, orders Orders) error {
+	return c.callJSON(ctx, http.MethodPut, node+"/v1/admin/orders", orders, nil)
 }
 
 // Summary asks what the daemon holds.
@@ -154,6 +184,8 @@ func (c *Client) send(ctx context.Context, method, target string, body io.Reader
 	if err != nil {
 		return nil, err
 	}
+	// Every call can be repeated. This unsent header lets net/http do so when a kept connection turns out to be dead.
+	request.Header["Idempotency-Key"] = nil
 	response, err := c.http.Do(request)
 	if err != nil {
 		return nil, err

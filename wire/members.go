@@ -11,6 +11,8 @@ const (
 	Leaving NodeState = "Leaving"
 	// Full appears only in a node's own summary.
 	Full NodeState = "Full"
+	// Evacuated appears only in a survey's report, for a leaving node whose data has enough copies elsewhere.
+	Evacuated NodeState = "Evacuated"
 )
 
 // Member is one daemon of a cluster. Its name outlives its URL.

@@ -30,6 +30,8 @@ type Upload struct {
 	Partitions int32
 	// Origin is the node that took the segment from its writer. It is empty on the way there.
 	Origin string
+	// LastResort makes a leaving node take the segment, because no other would.
+	LastResort bool
 }
 
 // Commit answers an upload.

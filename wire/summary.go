@@ -14,6 +14,13 @@ type Summary struct {
 	UsedBytes     int64     `json:"usedBytes"`
 	CapacityBytes int64     `json:"capacityBytes"`
 	Segments      int       `json:"segments"`
+	// Uploads counts the segments that are on their way in.
+	Uploads int `json:"uploads"`
+	// CopiesOwed and CopiesMade count the segments of orders: those waiting, and those done since the start.
+	CopiesOwed    int    `json:"copiesOwed"`
+	CopiesMade    uint64 `json:"copiesMade"`
+	AdviceVersion uint64 `json:"adviceVersion"`
+	Spot          bool   `json:"spot,omitempty"`
 	// Problems names the disks that take no data, with the cause.
 	Problems []string     `json:"problems,omitempty"`
 	Apps     []AppSummary `json:"apps"`
@@ -33,6 +40,12 @@ type AppSummary struct {
 // ShuffleSummary lists a node's segments of one shuffle.
 type ShuffleSummary struct {
 	ID       int32     `json:"id"`
+	Segments Inventory `json:"segments"`
+}
+
+// NodeInventory lists a node's segments of the shuffle that was asked for.
+type NodeInventory struct {
+	Node     string    `json:"node"`
 	Segments Inventory `json:"segments"`
 }
 
@@ -66,21 +79,20 @@ func PackInventory(segments []HeldSegment) Inventory {
 	return packed
 }
 
-// Unpack decodes the list.
-func (packed Inventory) Unpack() ([]HeldSegment, error) {
-	var segments []HeldSegment
+// Each decodes the list, in order.
+func (packed Inventory) Each(visit func(HeldSegment)) error {
 	var attempt int64
 	for len(packed) > 0 {
 		var fields [4]int64
 		for i, limit := range [...]int64{math.MaxInt64 - attempt, math.MaxInt32, math.MaxInt64, 1} {
 			field, n := binary.Uvarint(packed)
 			if n <= 0 || field > uint64(limit) {
-				return nil, errors.New("malformed list of segments")
+				return errors.New("malformed list of segments")
 			}
 			fields[i], packed = int64(field), packed[n:]
 		}
 		attempt += fields[0]
-		segments = append(segments, HeldSegment{attempt, int32(fields[1]), fields[2], fields[3] == 1})
+		visit(HeldSegment{attempt, int32(fields[1]), fields[2], fields[3] == 1})
 	}
-	return segments, nil
+	return nil
 }

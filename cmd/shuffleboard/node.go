@@ -16,6 +16,7 @@ import (
 
 	"shuffleboard.dev/shuffleboard/shufflenode"
 	"shuffleboard.dev/shuffleboard/shufflenode/kubepeers"
+	"shuffleboard.dev/shuffleboard/survey"
 	"shuffleboard.dev/shuffleboard/wire"
 )
 
@@ -28,6 +29,8 @@ type nodeFlags struct {
 	copies              int
 	capacity, minFree   string
 	insecure            bool
+	evacuateOnExit      bool
+	repairAfter         time.Duration
 }
 
 func nodeCommand() *cobra.Command {
@@ -49,6 +52,8 @@ func nodeCommand() *cobra.Command {
 	flags.IntVar(&f.copies, "copies", 2, "how many nodes keep each segment")
 	flags.StringVar(&f.capacity, "capacity", "", "the most to store on all disks together, such as 200Gi (default: no limit)")
 	flags.StringVar(&f.minFree, "min-free", "256Mi", "the space to leave free on each disk, such as 20% or 10Gi")
+	flags.DurationVar(&f.repairAfter, "repair-after", survey.DefaultRepairAfter, "with --peers, how long a node may be gone before its copies are made again")
+	flags.BoolVar(&f.evacuateOnExit, "evacuate-on-exit", false, "on SIGTERM, first move all data to other nodes; for disks that go with the process")
 	flags.BoolVar(&f.insecure, "insecure", false, "serve without TLS and without authentication")
 	command.MarkFlagsOneRequired("name")
 	command.MarkFlagsOneRequired("data-dir")
@@ -87,7 +92,7 @@ func (f nodeFlags) run(ctx context.Context) error {
 			members = []wire.Member{{Name: config.Name, URL: "http://" + listener.Addr().String(), State: wire.Serving}}
 		}
 		node.SetMembers(members)
-		go node.SurveyWhileFirst(ctx, surveyEvery)
+		go node.SurveyWhileFirst(ctx, surveyEvery, f.repairAfter)
 	}
 	config.Log.Info("serving", "name", config.Name, "address", listener.Addr().String(), "copies", config.Copies)
 	return node.Serve(ctx, listener)
@@ -98,9 +103,10 @@ func (f nodeFlags) config() (config shufflenode.Config, err error) {
 		return config, errors.New("a node serves without TLS and without authentication: pass --insecure to accept that")
 	}
 	config = shufflenode.Config{
-		Name:   strings.TrimSpace(f.name),
-		Copies: f.copies,
-		Log:    logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, nil)),
+		Name:           strings.TrimSpace(f.name),
+		Copies:         f.copies,
+		EvacuateOnExit: f.evacuateOnExit,
+		Log:            logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, nil)),
 	}
 	for _, dir := range f.dataDirs {
 		if dir = strings.TrimSpace(dir); dir == "" {

@@ -85,6 +85,9 @@ func (s *Store) open(id wire.SegmentID, at entry) (*File, error) {
 	return &File{Reader: reader, store: s, file: file, users: 1}, nil
 }
 
+// ReadAt reads the file as it is stored.
+func (f *File) ReadAt(buffer []byte, offset int64) (int, error) { return f.file.ReadAt(buffer, offset) }
+
 // Release ends one use of the file.
 func (f *File) Release() {
 	f.store.mu.Lock()
