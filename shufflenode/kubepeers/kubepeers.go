@@ -38,7 +38,9 @@ func Watch(ctx context.Context, config *rest.Config, namespace, service string, 
 	}
 	store, informer := cache.NewInformerWithOptions(cache.InformerOptions{
 		ListerWatcher: cache.NewFilteredListWatchFromClient(client.RESTClient(), "endpointslices", namespace,
-			func(options *metav1.ListOptions) { options.LabelSelector = discoveryv1.LabelServiceName + "=" + service }),
+			func(options *metav1.ListOptions) {
+				options.LabelSelector = discoveryv1.LabelServiceName + "=" + service
+			}),
 		ObjectType: &discoveryv1.EndpointSlice{},
 		Handler: cache.ResourceEventHandlerFuncs{
 			AddFunc: notify, UpdateFunc: func(_, slice any) { notify(slice) }, DeleteFunc: notify,
