@@ -1,0 +1,40 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"shuffleboard.dev/shuffleboard/api/v1alpha1"
+)
+
+func forcedDeletion(t *testing.T) {
+	nodes := workers(t)
+	createCluster(t, "forced", 2, nodes...)
+	j := startLocalJob(t, "forced", nodes[0])
+
+	kubectl(t, "delete", "shufflecluster", "forced", "--wait=false")
+	awaitEvent(t, "default", "forced", v1alpha1.WaitingForAppsReason)
+	require.Len(t, mapsOnDisk(t, "forced", nodes...), 2*j.run.Paused.Maps)
+
+	kubectl(t, "annotate", "shufflecluster", "forced", v1alpha1.ForceDeleteAnnotation+"=true")
+	awaitGone(t, "forced", "pods")
+	awaitEmptyDisks(t, "forced", nodes...)
+}
+
+func deletionWithDeadNode(t *testing.T) {
+	nodes := workers(t)
+	dead := nodes[len(nodes)-1]
+	createCluster(t, "bereaved", 2, nodes...)
+
+	restore := cutPower(t, dead)
+	kubectl(t, "delete", "shufflecluster", "bereaved", "--wait=false")
+	awaitGone(t, "bereaved")
+	require.Contains(t, awaitEvent(t, "default", "bereaved", v1alpha1.DataLeftReason), dead)
+
+	restore()
+	awaitGone(t, "bereaved", "pods")
+	awaitServing(t, "default", len(nodes))
+}

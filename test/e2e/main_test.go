@@ -1,0 +1,56 @@
+//go:build e2e
+
+// Package e2e tests the product as its users meet it: through helm, kubectl and spark-submit. hack/e2e runs it.
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"testing"
+)
+
+// What hack/e2e provides.
+var env struct {
+	helm, sparkHome, power          string
+	image, sparkImage, pysparkImage string
+}
+
+func TestMain(m *testing.M) {
+	var kubeconfig string
+	for name, value := range map[string]*string{
+		"E2E_KUBECONFIG": &kubeconfig, "E2E_HELM": &env.helm, "E2E_SPARK_HOME": &env.sparkHome, "E2E_POWER": &env.power,
+		"E2E_IMAGE": &env.image, "E2E_SPARK_IMAGE": &env.sparkImage, "E2E_PYSPARK_IMAGE": &env.pysparkImage,
+	} {
+		if *value = os.Getenv(name); *value == "" {
+			fmt.Fprintf(os.Stderr, "%s is not set: run these tests with make e2e\n", name)
+			os.Exit(1)
+		}
+	}
+	// No command may reach the caller's current context.
+	os.Setenv("KUBECONFIG", kubeconfig)
+	for _, name := range []string{"HELM_KUBECONTEXT", "HELM_KUBEAPISERVER"} {
+		os.Unsetenv(name)
+	}
+	os.Exit(m.Run())
+}
+
+// TestHelmRelease runs its scenarios in order on one release. Each leaves the release as it found it.
+func TestHelmRelease(t *testing.T) {
+	installRelease(t)
+	scenario(t, "ExecutorsDeleted", executorsDeleted)
+	scenario(t, "UnknownCluster", unknownCluster)
+	scenario(t, "OwnShuffleManager", ownShuffleManager)
+	scenario(t, "UntidyPySparkPod", untidyPySparkPod)
+	scenario(t, "DedicatedPool", dedicatedPool)
+	scenario(t, "ForcedDeletion", forcedDeletion)
+	scenario(t, "Upgrade", upgrade)
+	scenario(t, "DeletionWithDeadNode", deletionWithDeadNode)
+	scenario(t, "Uninstall", uninstall)
+}
+
+func scenario(t *testing.T, name string, test func(*testing.T)) {
+	t.Run(name, func(t *testing.T) {
+		defer explain(t)
+		test(t)
+	})
+}

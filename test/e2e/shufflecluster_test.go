@@ -1,0 +1,107 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"shuffleboard.dev/shuffleboard/api/v1alpha1"
+)
+
+// testPool holds the fields of every pool here. The default reserve would refuse a nearly full CI disk.
+const testPool = `"name": "default", "minFree": "100Mi"`
+
+// createCluster makes a ShuffleCluster on the given nodes, and returns when all of them serve.
+func createCluster(t *testing.T, name string, copies int, nodes ...string) {
+	apply(t, fmt.Sprintf(`{"apiVersion": %q, "kind": "ShuffleCluster", "metadata": {"name": %q},
+		"spec": {"copies": %d, "pools": [{%s, "nodeSelector": {%q: "yes"}}]}}`,
+		v1alpha1.GroupVersion, name, copies, testPool, labelNodes(t, name, nodes...)))
+	t.Cleanup(func() { removeClusters(t, name) })
+	awaitServing(t, name, len(nodes))
+}
+
+// removeClusters cleans up after a test, which may have failed under a live app.
+func removeClusters(t *testing.T, selection string) {
+	_, _ = tryKubectl("annotate", "shufflecluster", selection, v1alpha1.ForceDeleteAnnotation+"=true") // It may be gone.
+	_, err := tryKubectl("delete", "shufflecluster", selection, "--ignore-not-found", timeoutFlag)
+	assert.NoError(t, err)
+}
+
+func status(t *testing.T, cluster string) v1alpha1.ShuffleClusterStatus {
+	t.Helper()
+	return get[v1alpha1.ShuffleCluster](t, "shufflecluster", cluster).Status
+}
+
+func awaitStatus(t *testing.T, cluster, what string, done func(v1alpha1.ShuffleClusterStatus) bool) (s v1alpha1.ShuffleClusterStatus) {
+	t.Helper()
+	eventually(t, cluster+" shows "+what, func() error {
+		s = status(t, cluster)
+		return expect(done(s), "its status is %+v", s)
+	})
+	return s
+}
+
+func awaitServing(t *testing.T, cluster string, nodes int) {
+	t.Helper()
+	awaitStatus(t, cluster, fmt.Sprint(nodes, " serving nodes"), func(s v1alpha1.ShuffleClusterStatus) bool {
+		return int(s.ServingNodes) == nodes && meta.IsStatusConditionTrue(s.Conditions, v1alpha1.ReadyCondition) &&
+			meta.IsStatusConditionFalse(s.Conditions, v1alpha1.DegradedCondition)
+	})
+}
+
+// awaitIdle waits until neither status nor any disk has a trace of an app.
+func awaitIdle(t *testing.T, cluster string) {
+	t.Helper()
+	awaitEmptyDisks(t, cluster, workers(t)...)
+	awaitStatus(t, cluster, "no app", func(s v1alpha1.ShuffleClusterStatus) bool { return s.Apps == 0 && len(s.Shuffles) == 0 })
+}
+
+// awaitCopies waits until status shows that many copies of segments, and returns where it says they are.
+func awaitCopies(t *testing.T, cluster string, copies int) (held []heldMap) {
+	t.Helper()
+	awaitStatus(t, cluster, fmt.Sprint(copies, " copies of segments"), func(s v1alpha1.ShuffleClusterStatus) bool {
+		held = nil
+		for _, shuffle := range s.Shuffles {
+			for _, location := range shuffle.Locations {
+				for _, index := range expandRanges(t, location.Maps) {
+					held = append(held, heldMap{Node: location.Node, Shuffle: int(shuffle.Shuffle), Index: index})
+				}
+			}
+		}
+		return len(held) == copies
+	})
+	return held
+}
+
+// expandRanges turns "0-2,5" into 0, 1, 2 and 5.
+func expandRanges(t *testing.T, ranges string) (numbers []int) {
+	for part := range strings.SplitSeq(ranges, ",") {
+		ends := strings.Split(part, "-")
+		first, err := strconv.Atoi(ends[0])
+		require.NoError(t, err)
+		last, err := strconv.Atoi(ends[len(ends)-1])
+		require.NoError(t, err)
+		for n := first; n <= last; n++ {
+			numbers = append(numbers, n)
+		}
+	}
+	return numbers
+}
+
+// awaitGone waits until a deleted ShuffleCluster has gone, and with it everything that the operator made for it.
+func awaitGone(t *testing.T, cluster string, alsoKinds ...string) {
+	t.Helper()
+	kinds := strings.Join(append(alsoKinds, "daemonsets,services,serviceaccounts,roles,rolebindings"), ",")
+	eventually(t, cluster+" is gone", func() error {
+		left := kubectl(t, "get", "shufflecluster", cluster, "--ignore-not-found", "-o", "name") +
+			kubectl(t, "get", kinds, "-n", releaseNamespace, "-l", v1alpha1.MemberOfLabel+"="+cluster, "-o", "name")
+		return expect(left == "", "these are left:\n%s", left)
+	})
+}
