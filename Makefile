@@ -6,7 +6,7 @@ tool = "$$(go tool -C hack/tools -n $(1))"
 HELM := $(call tool,helm)
 SCRIPTS = $(shell git grep -lE '^.!/(usr/bin/env |bin/)(ba)?sh' -- ':!*.md' ':!*.go')
 
-.PHONY: build bin/shuffleboard test test-go test-spark demo e2e lint generate clean
+.PHONY: build bin/shuffleboard test test-go test-spark soak demo e2e lint generate clean
 
 build: bin/shuffleboard bin/shuffleboard-spark.jar
 
@@ -28,6 +28,9 @@ test-go:
 
 test-spark: build
 	spark/run-tests
+
+soak:
+	go test -count=1 -timeout=0 -v ./test/soak -faults=10000 -seed=$(or $(SEED),1)
 
 demo: build
 	go run ./test/demo

@@ -57,6 +57,7 @@ type Node struct {
 
 	evacuateOnExit bool
 	exiting        atomic.Bool
+	abandoned      atomic.Bool
 }
 
 // Open takes over the node's disks. Serve releases them.
@@ -82,6 +83,9 @@ func Open(config Config) (*Node, error) {
 
 // SetMembers replaces the list of the cluster's nodes, this one included. It can be called at any time.
 func (n *Node) SetMembers(members []wire.Member) { n.peers.set(members) }
+
+// Abandon makes Serve stop without evacuating, or give up on an evacuation that is under way.
+func (n *Node) Abandon() { n.abandoned.Store(true) }
 
 // Serve answers calls until the context ends, lets those under way finish, and closes the node.
 // A node that will not return goes on serving until its data is safe on others.

@@ -53,11 +53,9 @@ func (n *Node) evacuate(ctx context.Context) {
 	n.exiting.Store(true)
 	n.log.Info("moving this node's data to others before it stops")
 	surveyor := survey.New(n.client, nil)
-	for evacuated := false; !evacuated; {
-		report := surveyor.Evacuate(ctx, n.membersAndSelf(), n.copies)
-		evacuated = slices.ContainsFunc(report.Nodes, func(node survey.Node) bool {
-			return node.Name == n.name && node.State == wire.Evacuated
-		}) || !pause(ctx, evacuationSurveyEvery)
+	isEvacuated := func(node survey.Node) bool { return node.Name == n.name && node.State == wire.Evacuated }
+	for !n.abandoned.Load() && !slices.ContainsFunc(surveyor.Evacuate(ctx, n.membersAndSelf(), n.copies).Nodes, isEvacuated) {
+		pause(ctx, evacuationSurveyEvery)
 	}
 }
 

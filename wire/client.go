@@ -8,8 +8,9 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/url"
-	"strconv"
+	"net/http/httptrace"
+	"net/textproto"
+	"os"
 	"time"
 )
 
@@ -43,11 +44,10 @@ func NewClient() *Client {
 				}
 				return stallingConn{conn}, nil
 			},
-			ResponseHeaderTimeout: PeerStall,
-			DisableCompression:    true,
-			MaxIdleConnsPerHost:   32,
-			MaxIdleConns:          2048,
-			IdleConnTimeout:       time.Minute,
+			DisableCompression:  true,
+			MaxIdleConnsPerHost: 32,
+			MaxIdleConns:        2048,
+			IdleConnTimeout:     time.Minute,
 		},
 	}}
 }
@@ -65,96 +65,6 @@ func (c stallingConn) Write(p []byte) (int, error) {
 // Close drops the idle connections.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 
-func (id AppID) path() string { return "/v1/namespaces/" + id.Namespace + "/apps/" + id.App }
-
-func (id ShuffleID) path() string { return fmt.Sprintf("%s/shuffles/%d", id.AppID.path(), id.Shuffle) }
-
-// Ready succeeds when the daemon serves.
-func (c *Client) Ready(ctx context.Context, node string) error {
-	return c.call(ctx, http.MethodGet, node+"/readyz", nil, nil)
-}
-
-// Members lists the cluster as the daemon sees it.
-func (c *Client) Members(ctx context.Context, node string) (members Membership, err error) {
-	err = c.call(ctx, http.MethodGet, node+"/v1/members", nil, &members)
-	return members, err
-}
-
-// Renew tells the daemon that an app is live.
-func (c *Client) Renew(ctx context.Context, node string, app AppID, info AppInfo) (held Holdings, err error) {
-	err = c.callJSON(ctx, http.MethodPut, node+app.path(), info, &held)
-	return held, err
-}
-
-// EndApp deletes all of an app's data on the daemon.
-func (c *Client) EndApp(ctx context.Context, node string, app AppID) error {
-	return c.call(ctx, http.MethodDelete, node+app.path(), nil, nil)
-}
-
-// RemoveShuffle deletes a shuffle's segments up to and including an attempt.
-func (c *Client) RemoveShuffle(ctx context.Context, node string, shuffle ShuffleID, through int64) error {
-	return c.call(ctx, http.MethodDelete, fmt.Sprintf("%s%s?through=%d", node, shuffle.path(), through), nil, nil)
-}
-
-// Upload stores a stream of chunks and its end mark: as one copy if the upload has an origin, else with all its copies.
-func (c *Client) Upload(ctx context.Context, node string, upload Upload, stream io.Reader) (commit Commit, err error) {
-	kind := "segments"
-	query := url.Values{"map": {strconv.Itoa(int(upload.MapIndex))}, "partitions": {strconv.Itoa(int(upload.Partitions))}}
-	if upload.Origin != "" {
-		kind = "copies"
-		query.Set("origin", upload.Origin)
-	}
-	if upload.LastResort {
-		query.Set("lastResort", "true")
-	}
-	target := fmt.Sprintf("%s%s/%s/%d?%s", node, upload.path(), kind, upload.Attempt, query.Encode())
-	err = c.call(ctx, http.MethodPut, target, stream, &commit)
-	return commit, err
-}
-
-// Read starts a read. The response holds one Answer, and its chunks, per attempt. The caller closes it.
-func (c *Client) Read(ctx context.Context, node string, shuffle ShuffleID, request ReadRequest) (io.ReadCloser, error) {
-	return c.send(ctx, http.MethodPost, node+shuffle.path()+"/read", bytes.NewReader(request.Append(nil)))
-}
-
-// Inventory lists the daemon's own segments of a shuffle.
-func (c *Client) Inventory(ctx context.Context, node string, shuffle ShuffleID) (held NodeInventory, err error) {
-	err = c.call(ctx, http.MethodGet, node+shuffle.path(), nil, &held)
-	return held, err
-}
-
-// Locate has the daemon search the cluster for segments.
-func (c *Client) Locate(ctx context.Context, node string, shuffle ShuffleID, attempts []int64) (found Locations, err error) {
-	err = c.callJSON(ctx, http.MethodPost, node+shuffle.path()+"/locate", Search{attempts}, &found)
-	return found, err
-}
-
-// Doubt reports that the daemon's copy of a segment failed a reader's check.
-func (c *Client) Doubt(ctx context.Context, node string, id SegmentID) error {
-	return c.call(ctx, http.MethodPost, fmt.Sprintf("%s%s/segments/%d/doubt", node, id.path(), id.Attempt), nil, nil)
-}
-
-// Advise replaces what the daemon knows of the nodes' traits.
-func (c *Client) Advise(ctx context.Context, node string, advice Advice) error {
-	return c.callJSON(ctx, http.MethodPut, node+"/v1/admin/advice", advice, nil)
-}
-
-// Order replaces the list of copies that the daemon is to make.
-func (c *Client) Order(ctx context.Context, node string, orders Orders) error {
-	return c.callJSON(ctx, http.MethodPut, node+"/v1/admin/orders", orders, nil)
-}
-
-// Summary asks what the daemon holds.
-func (c *Client) Summary(ctx context.Context, node string) (summary Summary, err error) {
-	err = c.call(ctx, http.MethodGet, node+"/v1/admin/summary", nil, &summary)
-	return summary, err
-}
-
-// Purge makes the daemon delete all its data, and take no more.
-func (c *Client) Purge(ctx context.Context, node string) error {
-	return c.call(ctx, http.MethodPost, node+"/v1/admin/purge", nil, nil)
-}
-
 func (c *Client) callJSON(ctx context.Context, method, target string, message, answer any) error {
 	body, err := json.Marshal(message)
 	if err != nil {
@@ -164,14 +74,11 @@ func (c *Client) callJSON(ctx context.Context, method, target string, message, a
 }
 
 func (c *Client) call(ctx context.Context, method, target string, body io.Reader, answer any) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
 	response, err := c.send(ctx, method, target, body)
 	if err != nil {
 		return err
 	}
 	defer response.Close()
-	defer time.AfterFunc(PeerStall, cancel).Stop()
 	text, err := io.ReadAll(io.LimitReader(response, maxAnswerSize))
 	if err != nil || answer == nil {
 		return err
@@ -180,24 +87,61 @@ func (c *Client) call(ctx context.Context, method, target string, body io.Reader
 }
 
 func (c *Client) send(ctx context.Context, method, target string, body io.Reader) (io.ReadCloser, error) {
+	ctx, watched := watch(ctx)
 	request, err := http.NewRequestWithContext(ctx, method, target, body)
 	if err != nil {
+		watched.end()
 		return nil, err
 	}
 	// Every call can be repeated. This unsent header lets net/http do so when a kept connection turns out to be dead.
 	request.Header["Idempotency-Key"] = nil
-	response, err := c.http.Do(request)
+	response, err := c.http.Do(request) //nolint:bodyclose // watched closes it.
 	if err != nil {
+		watched.end()
 		return nil, err
 	}
+	watched.silence.Stop()
+	watched.body = response.Body
 	if response.StatusCode < http.StatusMultipleChoices {
-		return response.Body, nil
+		return watched, nil
 	}
-	defer response.Body.Close()
-	defer time.AfterFunc(PeerStall, func() { _ = response.Body.Close() }).Stop()
+	defer watched.Close()
 	var refusal Refusal
-	if json.NewDecoder(io.LimitReader(response.Body, maxRefusalSize)).Decode(&refusal) != nil || refusal.Code == "" {
+	if json.NewDecoder(io.LimitReader(watched, maxRefusalSize)).Decode(&refusal) != nil || refusal.Code == "" {
 		return nil, fmt.Errorf("%s %s: status %d from something that is not a Shuffleboard node", method, target, response.StatusCode)
 	}
 	return nil, &refusal
+}
+
+// watchedResponse gives up on a daemon that is silent while the caller waits for it.
+type watchedResponse struct {
+	body    io.ReadCloser
+	silence *time.Timer
+	cancel  context.CancelCauseFunc
+}
+
+func watch(ctx context.Context) (context.Context, *watchedResponse) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	silence := time.AfterFunc(PeerStall, func() { cancel(os.ErrDeadlineExceeded) })
+	silence.Stop()
+	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		WroteRequest:   func(httptrace.WroteRequestInfo) { silence.Reset(PeerStall) },
+		Got1xxResponse: func(int, textproto.MIMEHeader) error { silence.Reset(PeerStall); return nil },
+	}), &watchedResponse{silence: silence, cancel: cancel}
+}
+
+func (w *watchedResponse) Read(p []byte) (int, error) {
+	w.silence.Reset(PeerStall)
+	defer w.silence.Stop()
+	return w.body.Read(p)
+}
+
+func (w *watchedResponse) Close() error {
+	defer w.end()
+	return w.body.Close()
+}
+
+func (w *watchedResponse) end() {
+	w.silence.Stop()
+	w.cancel(nil)
 }

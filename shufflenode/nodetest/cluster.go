@@ -21,6 +21,8 @@ type Cluster struct {
 	Nodes  []*Node
 	Client *wire.Client
 	t      testing.TB
+	// binary is empty when the daemons run in the test's own process.
+	binary string
 }
 
 // Node is a daemon that can be stopped and started. Its address stays reserved in between.
@@ -31,12 +33,22 @@ type Node struct {
 	cluster  *Cluster
 	link     *link
 	failDisk atomic.Pointer[func(operation, path string) error]
-	stop     func()
+	stop     func(kill bool)
 }
 
 // Start runs nodes with two disks each and two copies, unless configure changes that.
 func Start(t testing.TB, nodes int, configure ...func(*shufflenode.Config)) *Cluster {
-	c := &Cluster{Client: wire.NewClient(), t: t}
+	return start(t, "", nodes, configure)
+}
+
+// StartProcesses runs each node as a process of the given binary, so that Kill is a real SIGKILL.
+// Each node has two disks and two copies, and FailDisk does not work.
+func StartProcesses(t testing.TB, binary string, nodes int) *Cluster {
+	return start(t, binary, nodes, nil)
+}
+
+func start(t testing.TB, binary string, nodes int, configure []func(*shufflenode.Config)) *Cluster {
+	c := &Cluster{Client: wire.NewClient(), t: t, binary: binary}
 	root := t.TempDir()
 	t.Cleanup(c.close)
 	for i := range nodes {
@@ -92,6 +104,10 @@ func (c *Cluster) Node(name string) *Node {
 
 // Start runs a node that is stopped.
 func (n *Node) Start() {
+	if n.cluster.binary != "" {
+		n.startProcess()
+		return
+	}
 	daemon, err := shufflenode.Open(n.Config)
 	require.NoError(n.cluster.t, err)
 	daemon.SetMembers(n.cluster.Members())
@@ -99,16 +115,24 @@ func (n *Node) Start() {
 	ctx, cancel := context.WithCancel(context.Background())
 	var serving sync.WaitGroup
 	serving.Go(func() { _ = daemon.Serve(ctx, listener) })
-	n.stop = func() { cancel(); serving.Wait() }
+	n.stop = func(kill bool) {
+		if kill {
+			daemon.Abandon()
+		}
+		cancel()
+		serving.Wait()
+	}
 }
 
 // Running says whether the node has been started since it was last stopped.
 func (n *Node) Running() bool { return n.stop != nil }
 
 // Stop is an orderly stop, as on SIGTERM.
-func (n *Node) Stop() {
+func (n *Node) Stop() { n.end(false) }
+
+func (n *Node) end(kill bool) {
 	if n.stop != nil {
-		n.stop()
+		n.stop(kill)
 		n.stop = nil
 	}
 }
@@ -116,11 +140,14 @@ func (n *Node) Stop() {
 // Kill cuts every connection, so that nothing under way finishes, and stops the node.
 func (n *Node) Kill() {
 	n.link.unplug()
-	n.Stop()
+	n.end(true)
 }
 
 // Hang makes the node's connections, old and new, carry nothing until it is called with false.
 func (n *Node) Hang(hung bool) { n.link.hang(hung) }
+
+// Partition resets the node's connections, old and new, until it is called with false. The node can still call others.
+func (n *Node) Partition(cut bool) { n.link.partition(cut) }
 
 // FailDisk sets the store's FailIO. Nil mends the disks.
 func (n *Node) FailDisk(fail func(operation, path string) error) { n.failDisk.Store(&fail) }

@@ -5,11 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"io/fs"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
-	"strings"
 
 	"github.com/stretchr/testify/require"
 
@@ -114,44 +110,4 @@ func (n *Node) Summary() wire.Summary {
 	summary, err := n.cluster.Client.Summary(n.cluster.t.Context(), n.URL)
 	require.NoError(n.cluster.t, err)
 	return summary
-}
-
-// Files lists all that is in the node's data directories, subdirectories included.
-func (n *Node) Files() []string {
-	var paths []string
-	for _, dir := range n.Config.Store.Dirs {
-		_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
-			if err == nil && path != dir {
-				paths = append(paths, path)
-			}
-			return nil
-		})
-	}
-	return paths
-}
-
-// FileOf gives the path of the node's copy of an output, or "".
-func (n *Node) FileOf(output Output) string {
-	suffix := fmt.Sprintf("%s/%d/%d-%d.seg", output.App, output.Shuffle, output.Attempt, output.MapIndex)
-	for _, path := range n.Files() {
-		if strings.HasSuffix(path, suffix) {
-			return path
-		}
-	}
-	return ""
-}
-
-// FlipByte changes one byte of the node's copy of an output in place. A negative offset counts from the end.
-func (n *Node) FlipByte(output Output, offset int64) {
-	file, err := os.OpenFile(n.FileOf(output), os.O_RDWR, 0)
-	require.NoError(n.cluster.t, err)
-	defer file.Close()
-	stat, err := file.Stat()
-	require.NoError(n.cluster.t, err)
-	offset = (offset%stat.Size() + stat.Size()) % stat.Size()
-	var one [1]byte
-	_, err = file.ReadAt(one[:], offset)
-	require.NoError(n.cluster.t, err)
-	_, err = file.WriteAt([]byte{^one[0]}, offset)
-	require.NoError(n.cluster.t, err)
 }

@@ -14,6 +14,7 @@ type link struct {
 	socket  *socket
 	conns   map[*conn]struct{}
 	hung    bool
+	cut     bool
 }
 
 func newLink(port net.Listener) *link {
@@ -33,10 +34,10 @@ func newLink(port net.Listener) *link {
 
 func (l *link) deliver(c *conn) {
 	l.mu.Lock()
-	socket := l.socket
+	socket, cut := l.socket, l.cut
 	l.conns[c] = struct{}{}
 	l.mu.Unlock()
-	if socket == nil {
+	if socket == nil || cut {
 		_ = c.Close()
 		return
 	}
@@ -52,7 +53,7 @@ func (l *link) plugIn() net.Listener {
 	defer l.mu.Unlock()
 	closed := make(chan struct{})
 	l.socket = &socket{l.port.Addr(), make(chan net.Conn), closed, sync.OnceFunc(func() { close(closed) })}
-	l.hung = false
+	l.hung, l.cut = false, false
 	return l.socket
 }
 
@@ -60,6 +61,18 @@ func (l *link) unplug() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.socket = nil
+	l.resetConns()
+}
+
+func (l *link) partition(cut bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.cut = cut; cut {
+		l.resetConns()
+	}
+}
+
+func (l *link) resetConns() {
 	for c := range l.conns {
 		_ = c.Conn.Close()
 	}

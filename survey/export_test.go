@@ -1,0 +1,9 @@
+package survey
+
+import "time"
+
+// Advance moves the surveyor's clock on.
+func (s *Surveyor) Advance(by time.Duration) {
+	before := s.now
+	s.now = func() time.Time { return before().Add(by) }
+}
