@@ -19,8 +19,8 @@ import (
 
 	"shuffleboard.dev/shuffleboard/api/v1alpha1"
 	"shuffleboard.dev/shuffleboard/controllers/workloads"
-	"shuffleboard.dev/shuffleboard/segment"
 	"shuffleboard.dev/shuffleboard/shufflenode"
+	"shuffleboard.dev/shuffleboard/shufflenode/nodetest"
 	"shuffleboard.dev/shuffleboard/shufflenode/store"
 	"shuffleboard.dev/shuffleboard/wire"
 )
@@ -105,7 +105,7 @@ func (s *suite) awaitStatus(t *testing.T, name string, check func(*assert.Collec
 }
 
 // startApp renews a new app on every daemon, and writes the output of some maps to the first.
-func startApp(t *testing.T, daemons []daemon, info wire.AppInfo, maps ...int32) wire.AppID {
+func startApp(t *testing.T, daemons []daemon, info wire.AppInfo, maps ...int64) wire.AppID {
 	caller, app := wire.NewClient(), wire.AppID{Namespace: "default", App: fmt.Sprintf("%032x", rand.Uint64())}
 	defer caller.Close()
 	for _, d := range daemons {
@@ -113,10 +113,8 @@ func startApp(t *testing.T, daemons []daemon, info wire.AppInfo, maps ...int32) 
 		require.NoError(t, err)
 	}
 	for _, index := range maps {
-		id := wire.SegmentID{ShuffleID: wire.ShuffleID{AppID: app, Shuffle: 2}, Attempt: int64(index)}
-		stream := segment.AppendBlock(nil, id.Attempt, 0, []byte("rows"))
-		stream = segment.AppendEndMark(stream, int64(len(stream)))
-		_, err := caller.Upload(t.Context(), daemons[0].URL, wire.Upload{SegmentID: id, MapIndex: index, Partitions: 1}, bytes.NewReader(stream))
+		output := nodetest.NewOutput(wire.ShuffleID{AppID: app, Shuffle: 2}, index, 100)
+		_, err := caller.Upload(t.Context(), daemons[0].URL, output.Upload, bytes.NewReader(output.Stream()))
 		require.NoError(t, err)
 	}
 	return app

@@ -37,8 +37,8 @@ type purge struct {
 	over     bool
 }
 
-// wind takes a deleted cluster one round toward its end, and says what it still waits for.
-func (r *reconciler) wind(ctx context.Context, seen status.Observation, memory *memory) status.Problem {
+// windDown takes a deleted cluster one round toward its end, and says what it still waits for.
+func (r *reconciler) windDown(ctx context.Context, seen status.Observation, memory *memory) status.Problem {
 	if memory.purge == nil {
 		memory.purge = &purge{emptied: map[types.UID]bool{}}
 	}

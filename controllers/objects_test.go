@@ -113,6 +113,7 @@ func (s *suite) testPoolSettings(t *testing.T) {
 func (s *suite) testDrift(t *testing.T) {
 	s.startCluster(t, "drift", 2)
 	s.awaitCondition(t, "drift", v1alpha1.ReconcilingCondition, v1alpha1.AsExpectedReason)
+	s.awaitEvent(t, "drift", v1alpha1.NodesServingReason)
 	before := s.writesAbout("drift")
 	time.Sleep(5 * interval)
 	require.Equal(t, before, s.writesAbout("drift"), "an idle cluster writes nothing")
@@ -133,6 +134,17 @@ func (s *suite) testDrift(t *testing.T) {
 		require.Equal(c, []string{"endpointslices"}, role.Rules[0].Resources)
 		require.Equal(c, corev1.ClusterIPNone, service.Spec.ClusterIP)
 	})
+}
+
+func (s *suite) testStatusPace(t *testing.T) {
+	start := time.Now()
+	s.create(t, clusterManifest("busy", `{}`))
+	for i := range 40 {
+		edit(t, s, &v1alpha1.ShuffleCluster{}, "busy", func(cluster *v1alpha1.ShuffleCluster) { cluster.Spec.Copies = int32(1 + i%2) })
+		time.Sleep(interval / 10)
+	}
+	s.awaitCondition(t, "busy", v1alpha1.ReadyCondition, v1alpha1.StartingReason)
+	require.LessOrEqual(t, len(s.writesAbout("busy/status")), int(time.Since(start)/interval)+1)
 }
 
 func (s *suite) testPoolChanges(t *testing.T) {

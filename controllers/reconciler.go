@@ -115,7 +115,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, err
 	}
 	if isDeleted(cluster) {
-		if seen.Deletion = r.wind(ctx, seen, memory); seen.Deletion.Reason == "" {
+		if seen.Deletion = r.windDown(ctx, seen, memory); seen.Deletion.Reason == "" {
 			return r.release(ctx, cluster)
 		}
 	}

@@ -64,6 +64,7 @@ func TestOperator(t *testing.T) {
 		"samples":                        s.testSamples,
 		"pool settings":                  s.testPoolSettings,
 		"drift":                          s.testDrift,
+		"status pace":                    s.testStatusPace,
 		"pool changes":                   s.testPoolChanges,
 		"refused pods":                   s.testRefusedPods,
 		"segment locations":              s.testSegmentLocations,

@@ -74,7 +74,9 @@ func TestReadyNeedsANodePerCopyAtFirstAndOneLater(t *testing.T) {
 
 	o.lose(1)
 	o.lose(2)
+	o.DaemonSets[0].Status.DesiredNumberScheduled = 1
 	require.Equal(t, "Ready:NodesServing Degraded:NodesUnreachable", o.round())
+	require.Equal(t, "1 of 3 nodes serving", o.message(v1alpha1.ReadyCondition))
 	require.Contains(t, o.message(v1alpha1.DegradedCondition), "(and 1 more like it)")
 
 	o.lose(0)

@@ -66,10 +66,15 @@ func (o Observation) desiredNodes() (desired int32) {
 	for _, set := range o.DaemonSets {
 		desired += set.Status.DesiredNumberScheduled
 	}
+	// A DaemonSet stops counting a dead node, though its pod and its data are still there.
+	var present int32
 	for _, daemon := range o.Daemons {
 		desired -= int32(len(daemon.Blocked))
+		if !daemon.stopping() {
+			present++
+		}
 	}
-	return max(desired, o.ServingNodes())
+	return max(desired, present)
 }
 
 func (o Observation) nodes() (nodes []v1alpha1.NodeStatus) {
