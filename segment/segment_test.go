@@ -145,7 +145,7 @@ func TestEveryChangedByteIsFoundAndNoneMisleadsTheIndex(t *testing.T) {
 
 func TestEveryTruncationIsCorruptAndNeverAnEOF(t *testing.T) {
 	file := everyOther(5).file(t)
-	for length := range len(file) {
+	for length := range file {
 		_, err := open(file[:length])
 		require.ErrorIs(t, err, ErrCorrupt, "length %d", length)
 		_, err = Open(bytes.NewReader(file[:length]), int64(len(file)))

@@ -40,6 +40,10 @@ func (n *Node) sendCopies(
 		slices.DeleteFunc(failures, func(err error) bool { return err == nil })
 }
 
+func anyRefusal(failures []error, code wire.Code) bool {
+	return slices.ContainsFunc(failures, func(err error) bool { return wire.CodeOf(err) == code })
+}
+
 func anotherPeerMayHelp(err error, source *growingStream) bool {
 	code := wire.CodeOf(err)
 	return err != nil && code != wire.AppEnded && code != wire.ShuffleRemoved && !source.damaged.Load()

@@ -204,3 +204,31 @@ func TestWritersThatStallAtTheBoundTimeOutAndOthersGoOn(t *testing.T) {
 	assert.False(t, hasPartial(node))
 	assert.Equal(t, bound/2+1, node.Summary().Segments)
 }
+
+func TestABusyPeerSlowsAWriterDownButCostsNoCopy(t *testing.T) {
+	t.Parallel()
+	cluster := nodetest.Start(t, 2)
+	var others []*slowUpload
+	for attempt := range int64(128) {
+		output := nodetest.NewOutput(nodetest.Shuffle(1), attempt, 10_000)
+		output.Origin = "n3"
+		others = append(others, beginUpload(t, cluster, cluster.Nodes[1], output))
+	}
+	eventually(t, "the peer is at its bound", func() bool { return cluster.Nodes[1].Summary().Uploads == len(others) })
+
+	upload := beginUpload(t, cluster, cluster.Nodes[0], nodetest.NewOutput(shuffle, 1, 10))
+	go func() {
+		// Two refusals in a row outlast the one that the upload got.
+		probe := nodetest.NewOutput(shuffle, 2, 10)
+		probe.Origin = "n3"
+		for range 2 {
+			_, _ = cluster.Nodes[1].Put(t.Context(), probe)
+		}
+		for _, other := range others {
+			other.abort()
+		}
+	}()
+	commit, err := upload.finish()
+	require.NoError(t, err)
+	assert.Equal(t, []string{"n1", "n2"}, commit.Holders)
+}

@@ -59,7 +59,7 @@ func queue(ctx context.Context, budget *semaphore.Weighted, share int64, what st
 	ctx, cancel := context.WithTimeout(ctx, maxQueueWait)
 	defer cancel()
 	if budget.Acquire(ctx, share) != nil {
-		return nil, wire.Refuse(wire.Unavailable, "the node is busy with other %s", what)
+		return nil, wire.Refuse(wire.Busy, "the node is busy with other %s", what)
 	}
 	return release, nil
 }

@@ -139,7 +139,7 @@ func (n *Node) copyStored(ctx context.Context, job repairJob) (copied bool) {
 	if source.damaged.Load() {
 		n.store.Doubt(job.id)
 	}
-	if slices.ContainsFunc(failures, func(err error) bool { return wire.CodeOf(err) == wire.ShuffleRemoved }) {
+	if anyRefusal(failures, wire.ShuffleRemoved) {
 		// This node missed the removal, which covers every lower attempt too.
 		n.store.RemoveShuffle(job.id.ShuffleID, job.id.Attempt)
 	}

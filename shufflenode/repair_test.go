@@ -284,3 +284,12 @@ func TestARolloutOfDisksThatDieWithTheProcessKeepsASingleCopy(t *testing.T) {
 		assert.Len(t, s.servers(output), 1)
 	}
 }
+
+func TestPurgingOneNodeEndsNoApp(t *testing.T) {
+	t.Parallel()
+	s := startSurveyed(t, 3)
+	s.write(s.Nodes[0])
+	require.NoError(t, s.Client.Purge(t.Context(), s.Nodes[0].URL))
+	s.awaitCopies(2)
+	assert.Empty(t, s.Nodes[0].Files())
+}

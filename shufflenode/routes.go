@@ -101,7 +101,7 @@ func (b patientBody) Read(p []byte) (int, error) {
 	_ = b.control.SetReadDeadline(time.Now().Add(wire.ClientStall))
 	n, err := b.body.Read(p)
 	switch {
-	case err == io.EOF:
+	case errors.Is(err, io.EOF):
 		// A deadline that passes later would cancel the request while its copies are being made.
 		_ = b.control.SetReadDeadline(time.Time{})
 	case err != nil:

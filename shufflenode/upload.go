@@ -12,7 +12,10 @@ import (
 	"shuffleboard.dev/shuffleboard/wire"
 )
 
-const heartbeatEvery = 5 * time.Second
+const (
+	heartbeatEvery = 5 * time.Second
+	maxBusyRounds  = 8
+)
 
 // takeSegment stores a map task's output, and answers once the other copies are whole too.
 func (n *Node) takeSegment(w http.ResponseWriter, r *http.Request) (any, error) {
@@ -34,11 +37,7 @@ func (n *Node) takeSegment(w http.ResponseWriter, r *http.Request) (any, error) 
 	defer cancel()
 	source := newGrowingStream(upload)
 	copied := make(chan []string, 1)
-	go func() {
-		candidates := n.peers.candidates(header.AppID, n.name, []string{n.name})
-		holders, _ := n.sendCopies(ctx, header, source, candidates, n.copies-1)
-		copied <- holders
-	}()
+	go func() { copied <- n.makeCopies(ctx, header, source) }()
 
 	size, err := receive(w, r, upload, source.grow)
 	if err != nil {
@@ -48,11 +47,26 @@ func (n *Node) takeSegment(w http.ResponseWriter, r *http.Request) (any, error) 
 	}
 	// Peers see the end of the stream only now, so they never keep what this node refused.
 	source.finish()
-	others := awaitWithHeartbeat(w, copied)
+	holders := awaitWithHeartbeat(w, copied)
 	if ctx.Err() != nil {
 		return nil, wire.Refuse(wire.Interrupted, "the client left before the copies were made")
 	}
-	return wire.Commit{Holders: append([]string{n.name}, others...), Copies: n.copies, Bytes: size}, nil
+	return wire.Commit{Holders: holders, Copies: n.copies, Bytes: size}, nil
+}
+
+// makeCopies returns the holders of a new segment, this node first.
+// Peers that are only busy are waited for, so that overload costs time and not copies.
+func (n *Node) makeCopies(ctx context.Context, header wire.Upload, source *growingStream) []string {
+	holders := []string{n.name}
+	for round := 0; round < maxBusyRounds && len(holders) < n.copies; round++ {
+		candidates := n.peers.candidates(header.AppID, n.name, holders)
+		added, failures := n.sendCopies(ctx, header, source, candidates, n.copies-len(holders))
+		holders = append(holders, added...)
+		if !anyRefusal(failures, wire.Busy) {
+			break
+		}
+	}
+	return holders
 }
 
 // takeCopy stores what another node sends.

@@ -20,6 +20,7 @@ const (
 	ShuffleRemoved     Code = "shuffle_removed"
 	Corrupt            Code = "corrupt"
 	Internal           Code = "internal"
+	Busy               Code = "busy"
 	Unavailable        Code = "unavailable"
 	NoRoom             Code = "full"
 )
@@ -34,6 +35,7 @@ var statuses = map[Code]int{
 	ShuffleRemoved:     http.StatusGone,
 	Corrupt:            http.StatusUnprocessableEntity,
 	Internal:           http.StatusInternalServerError,
+	Busy:               http.StatusServiceUnavailable,
 	Unavailable:        http.StatusServiceUnavailable,
 	NoRoom:             http.StatusInsufficientStorage,
 }

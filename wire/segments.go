@@ -2,6 +2,7 @@ package wire
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -131,7 +132,7 @@ func (a Answer) Append(response []byte) []byte {
 func ReadAnswer(response io.Reader) (Answer, error) {
 	var answer Answer
 	err := binary.Read(response, binary.BigEndian, &answer)
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF
 	}
 	return answer, err

@@ -20,11 +20,11 @@ func (s *Store) admitApp(id wire.AppID) error {
 	case s.endedAt.Contains(id):
 		return wire.Refuse(wire.AppEnded, "app %s has ended", id)
 	case s.purged:
-		return wire.Refuse(wire.Unavailable, "the node's cluster is being deleted")
+		return wire.Refuse(wire.Unavailable, "the node is being deleted")
 	case s.apps[id] != nil:
 		return nil
-	case len(s.apps) >= MaxApps:
-		return wire.Refuse(wire.NoRoom, "the node is full: it serves its limit of %d apps", MaxApps)
+	case len(s.apps) >= maxApps:
+		return wire.Refuse(wire.NoRoom, "the node is full: it serves its limit of %d apps", maxApps)
 	}
 	s.apps[id] = &app{heardAt: time.Now(), shuffles: map[int32]*shuffle{}}
 	return nil
@@ -152,6 +152,13 @@ func (s *Store) EndApp(id wire.AppID) {
 	if !s.endedAt.Contains(id) {
 		s.endedAt.Add(id, time.Now())
 	}
+	s.mu.Unlock()
+	s.deleteApp(id)
+}
+
+// deleteApp needs the app to be refused already.
+func (s *Store) deleteApp(id wire.AppID) {
+	s.mu.Lock()
 	app := s.apps[id]
 	s.mu.Unlock()
 	if app == nil {
@@ -177,13 +184,13 @@ func (s *Store) EndApp(id wire.AppID) {
 	delete(s.apps, id)
 }
 
-// Purge ends every app and refuses new ones.
+// Purge deletes all data and takes no more. It ends no app: a survey would pass that on to nodes that still serve it.
 func (s *Store) Purge() {
 	s.mu.Lock()
 	s.purged = true
 	s.mu.Unlock()
 	for _, id := range s.appIDs() {
-		s.EndApp(id)
+		s.deleteApp(id)
 	}
 }
 

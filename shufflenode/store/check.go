@@ -14,12 +14,18 @@ import (
 const (
 	probeEvery   = 5 * time.Second
 	verifyBuffer = 256 << 10
+	verifyBatch  = 1 << 14
 )
 
 // Doubt has a segment read and checked in the background. Until then it does not count as a safe copy.
 func (s *Store) Doubt(id wire.SegmentID) {
 	s.mu.Lock()
 	defer s.unlock()
+	s.doubt(id)
+}
+
+// doubt needs mu.
+func (s *Store) doubt(id wire.SegmentID) {
 	if at, ok := s.lookUp(id); ok && at.health == sound {
 		s.setHealth(id, at, unverified)
 		s.files.evict(id)
@@ -60,12 +66,27 @@ func (s *Store) check(ctx context.Context) {
 
 func (s *Store) verifyDoubted(ctx context.Context) {
 	buffer := make([]byte, verifyBuffer)
-	for _, id := range s.matching(func(e entry) bool { return e.health == unverified }) {
-		if ctx.Err() != nil {
-			return
+	for batch := s.nextUnverified(); len(batch) > 0; batch = s.nextUnverified() {
+		for _, id := range batch {
+			if ctx.Err() != nil {
+				return
+			}
+			s.verify(id, buffer)
 		}
-		s.verify(id, buffer)
 	}
+}
+
+func (s *Store) nextUnverified() (batch []wire.SegmentID) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for id, at := range s.entries() {
+		if at.health == unverified {
+			if batch = append(batch, id); len(batch) == verifyBatch {
+				break
+			}
+		}
+	}
+	return batch
 }
 
 func (s *Store) verify(id wire.SegmentID, buffer []byte) {
@@ -127,16 +148,25 @@ func (s *Store) probeDisks() {
 		if err = errors.Join(err, s.config.FailIO("open", path)); err == nil {
 			continue
 		}
-		s.mu.Lock()
-		at, held := s.lookUp(samples[number])
-		s.mu.Unlock()
-		if held && at.disk == number {
+		if s.doubtDiskOf(samples[number], number) {
 			s.config.Log.Error(err, "checking every segment of a disk", "dir", s.disks[number].dir)
-			for _, id := range s.matching(func(e entry) bool { return e.disk == number }) {
-				s.Doubt(id)
-			}
 		}
 	}
+}
+
+// doubtDiskOf does nothing if the sample has been removed or replaced since it was picked.
+func (s *Store) doubtDiskOf(sample wire.SegmentID, disk uint8) (doubted bool) {
+	s.mu.Lock()
+	defer s.unlock()
+	if at, held := s.lookUp(sample); !held || at.disk != disk {
+		return false
+	}
+	for id, at := range s.entries() {
+		if at.disk == disk {
+			s.doubt(id)
+		}
+	}
+	return true
 }
 
 // entries needs mu. Its order is random.
@@ -152,16 +182,4 @@ func (s *Store) entries() iter.Seq2[wire.SegmentID, entry] {
 			}
 		}
 	}
-}
-
-func (s *Store) matching(match func(entry) bool) []wire.SegmentID {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	var ids []wire.SegmentID
-	for id, at := range s.entries() {
-		if match(at) {
-			ids = append(ids, id)
-		}
-	}
-	return ids
 }

@@ -81,9 +81,13 @@ func (s *Store) loadShuffle(app *app, id wire.ShuffleID, found entry) {
 // markClosed spares the next start from verifying the apps whose segments are all sound.
 func (s *Store) markClosed() {
 	doubtful := map[wire.AppID]bool{}
-	for _, id := range s.matching(func(e entry) bool { return e.health != sound }) {
-		doubtful[id.AppID] = true
+	s.mu.Lock()
+	for id, at := range s.entries() {
+		if at.health != sound {
+			doubtful[id.AppID] = true
+		}
 	}
+	s.mu.Unlock()
 	boot := bootID()
 	for _, id := range s.appIDs() {
 		for _, disk := range s.disks {

@@ -17,9 +17,9 @@ import (
 )
 
 const (
-	// MaxApps and DefaultMaxSegments bound the catalog, which is the only memory that grows with the data.
-	MaxApps            = 10_000
-	DefaultMaxSegments = 2_000_000
+	// These bound the catalog, which is the only memory that grows with the data.
+	maxApps            = 10_000
+	defaultMaxSegments = 2_000_000
 
 	rememberedEnds     = 1 << 14
 	rememberedRemovals = 1 << 16
@@ -32,7 +32,7 @@ type Config struct {
 	// Capacity bounds the bytes on all disks together. Zero leaves the bound to MinFree.
 	Capacity int64
 	MinFree  Reserve
-	// MaxSegments defaults to DefaultMaxSegments.
+	// MaxSegments defaults to 2,000,000.
 	MaxSegments int
 	// FailIO, if set, can fail the operations "create", "write", "rename" and "open" on a path, to test disk faults.
 	FailIO func(operation, path string) error
@@ -106,7 +106,7 @@ func Open(config Config) (*Store, error) {
 	if len(config.Dirs) == 0 || len(config.Dirs) > maxDisks {
 		return nil, fmt.Errorf("a node needs 1 to %d data directories, not %d", maxDisks, len(config.Dirs))
 	}
-	config.MaxSegments = cmp.Or(config.MaxSegments, DefaultMaxSegments)
+	config.MaxSegments = cmp.Or(config.MaxSegments, defaultMaxSegments)
 	if config.FailIO == nil {
 		config.FailIO = func(string, string) error { return nil }
 	}

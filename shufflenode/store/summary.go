@@ -15,7 +15,7 @@ const (
 	reportEndsFor = time.Hour
 )
 
-// Summary lists what the store holds. It has no name, and its state is Serving or Full.
+// Summary lists what the store holds. It has no name, and knows nothing of advice or orders.
 func (s *Store) Summary() wire.Summary {
 	used, room := s.used.Load(), s.room()
 	summary := wire.Summary{State: wire.Serving, UsedBytes: used, CapacityBytes: used + room, Problems: slices.Clone(s.unusable)}
@@ -36,6 +36,9 @@ func (s *Store) Summary() wire.Summary {
 	if room < fullBelow || s.segments >= s.config.MaxSegments {
 		summary.State = wire.Full
 	}
+	if s.purged {
+		summary.State = wire.Leaving
+	}
 	ended := s.endedAt.Keys()
 	for _, id := range ended[max(0, len(ended)-reportedEnds):] {
 		if at, _ := s.endedAt.Peek(id); time.Since(at) < reportEndsFor {
@@ -48,7 +51,7 @@ func (s *Store) Summary() wire.Summary {
 func (s *Store) summarizeApp(id wire.AppID) (summary wire.AppSummary, live bool) {
 	s.mu.Lock()
 	app := s.apps[id]
-	if app == nil || s.endedAt.Contains(id) {
+	if app == nil || s.purged || s.endedAt.Contains(id) {
 		s.mu.Unlock()
 		return summary, false
 	}
