@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"os"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -28,6 +29,8 @@ import (
 // daemon is a real node behind a pod, on a loopback address of its own.
 type daemon struct {
 	wire.Member
+	node *shufflenode.Node
+	pod  *corev1.Pod
 	dir  string
 	stop func()
 }
@@ -55,35 +58,68 @@ func (s *suite) matchNodes(t *testing.T, cluster string, nodes int) *appsv1.Daem
 	return set
 }
 
-// startCluster makes a cluster, stands in for the kubelets of its nodes, and waits until it is Ready.
-func (s *suite) startCluster(t *testing.T, name string, nodes int) (daemons []daemon) {
-	s.create(t, clusterManifest(name, `{}`))
-	template := s.matchNodes(t, name, nodes).Spec.Template
-	var members []wire.Member
-	var opened []*shufflenode.Node
-	for i := range nodes {
-		ip := fmt.Sprintf("127.%d.%d.%d", 1+rand.N(250), rand.N(250), 1+rand.N(250))
-		listener, err := net.Listen("tcp", net.JoinHostPort(ip, strconv.Itoa(workloads.Port)))
-		require.NoError(t, err)
-		d := daemon{Member: wire.Member{Name: fmt.Sprint("n", i+1), URL: "http://" + listener.Addr().String(), State: wire.Serving}, dir: t.TempDir()}
-		node, err := shufflenode.Open(shufflenode.Config{Name: d.Name, Copies: 2, Store: store.Config{Dirs: []string{d.dir}, Capacity: 1 << 26}})
-		require.NoError(t, err)
-		d.stop = inBackground(t, func(ctx context.Context) error { return node.Serve(ctx, listener) })
-		daemons, members, opened = append(daemons, d), append(members, d.Member), append(opened, node)
+// startCluster makes a default cluster on nodes that Kubernetes does not know, and waits until it is Ready.
+func (s *suite) startCluster(t *testing.T, name string, nodes int) []daemon {
+	return s.startClusterOn(t, name, `{}`, numbered("n", nodes))
+}
 
-		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name + "-" + d.Name, Labels: template.Labels}, Spec: *template.Spec.DeepCopy()}
-		pod.Spec.NodeName = d.Name
-		require.NoError(t, s.Create(t.Context(), pod))
-		s.runPod(t, pod, ip)
+func numbered(prefix string, count int) (names []string) {
+	for i := range count {
+		names = append(names, fmt.Sprint(prefix, i+1))
 	}
-	for _, node := range opened {
-		node.SetMembers(members)
+	return names
+}
+
+func (s *suite) startClusterOn(t *testing.T, name, spec string, nodes []string) (daemons []daemon) {
+	s.create(t, clusterManifest(name, spec))
+	s.matchNodes(t, name, len(nodes))
+	for _, node := range nodes {
+		daemons = append(daemons, s.runDaemon(t, s.createDaemonPod(t, name, node)))
 	}
+	introduce(daemons)
 	s.awaitStatus(t, name, func(c *assert.CollectT, status v1alpha1.ShuffleClusterStatus) {
-		require.EqualValues(c, nodes, status.ServingNodes)
+		require.EqualValues(c, len(nodes), status.ServingNodes)
 	})
 	s.awaitCondition(t, name, v1alpha1.ReadyCondition, v1alpha1.NodesServingReason)
 	return daemons
+}
+
+func (s *suite) createDaemonPod(t *testing.T, cluster, node string) *corev1.Pod {
+	template := s.daemonSet(t, cluster, "default").Spec.Template
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: cluster + "-", Labels: template.Labels}, Spec: template.Spec}
+	pod.Spec.NodeName = node
+	require.NoError(t, s.Create(t.Context(), pod))
+	return pod
+}
+
+// runDaemon stands in for a kubelet.
+func (s *suite) runDaemon(t *testing.T, pod *corev1.Pod) daemon {
+	ip := fmt.Sprintf("127.%d.%d.%d", 1+rand.N(250), rand.N(250), 1+rand.N(250))
+	listener, err := net.Listen("tcp", net.JoinHostPort(ip, strconv.Itoa(workloads.Port)))
+	require.NoError(t, err)
+	d := daemon{Member: wire.Member{Name: pod.Spec.NodeName, URL: "http://" + listener.Addr().String(), State: wire.Serving}, pod: pod, dir: t.TempDir()}
+	config := shufflenode.Config{Name: d.Name, Copies: 2, Store: store.Config{Dirs: []string{d.dir}, Capacity: 1 << 26}}
+	if slices.Contains(pod.Spec.Containers[0].Args, "--copies=1") {
+		config.Copies = 1
+	}
+	d.node, err = shufflenode.Open(config)
+	require.NoError(t, err)
+	stop := inBackground(t, func(ctx context.Context) error { return d.node.Serve(ctx, listener) })
+	d.stop = func() { d.node.Abandon(); stop() }
+	t.Cleanup(d.stop)
+	s.runPod(t, pod, ip)
+	return d
+}
+
+// introduce stands in for EndpointSlices.
+func introduce(daemons []daemon) {
+	var members []wire.Member
+	for _, d := range daemons {
+		members = append(members, d.Member)
+	}
+	for _, d := range daemons {
+		d.node.SetMembers(members)
+	}
 }
 
 func (s *suite) runPod(t *testing.T, pod *corev1.Pod, ip string) {
@@ -104,7 +140,7 @@ func (s *suite) awaitStatus(t *testing.T, name string, check func(*assert.Collec
 	})
 }
 
-// startApp renews a new app on every daemon, and writes the output of some maps to the first.
+// startApp renews a new app on every daemon, and spreads the output of some maps over them.
 func startApp(t *testing.T, daemons []daemon, info wire.AppInfo, maps ...int64) wire.AppID {
 	caller, app := wire.NewClient(), wire.AppID{Namespace: "default", App: fmt.Sprintf("%032x", rand.Uint64())}
 	defer caller.Close()
@@ -112,9 +148,9 @@ func startApp(t *testing.T, daemons []daemon, info wire.AppInfo, maps ...int64) 
 		_, err := caller.Renew(t.Context(), d.URL, app, info)
 		require.NoError(t, err)
 	}
-	for _, index := range maps {
+	for i, index := range maps {
 		output := nodetest.NewOutput(wire.ShuffleID{AppID: app, Shuffle: 2}, index, 100)
-		_, err := caller.Upload(t.Context(), daemons[0].URL, output.Upload, bytes.NewReader(output.Stream()))
+		_, err := caller.Upload(t.Context(), daemons[i%len(daemons)].URL, output.Upload, bytes.NewReader(output.Stream()))
 		require.NoError(t, err)
 	}
 	return app

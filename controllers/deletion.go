@@ -2,6 +2,7 @@ package controllers
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"shuffleboard.dev/shuffleboard/api/v1alpha1"
+	"shuffleboard.dev/shuffleboard/controllers/nodes"
 	"shuffleboard.dev/shuffleboard/controllers/status"
 	"shuffleboard.dev/shuffleboard/survey"
 )
@@ -95,15 +97,12 @@ func (r *reconciler) purgeDaemons(ctx context.Context, daemons []status.Daemon, 
 	var calls errgroup.Group
 	calls.SetLimit(parallelPurges)
 	for i, daemon := range daemons {
-		// The address of a pod that is not ready may by now be that of another cluster's daemon.
-		if emptied[i] = state.emptied[daemon.Pod.UID]; emptied[i] || !daemon.Serves() {
+		if emptied[i] = state.emptied[daemon.Pod.UID]; emptied[i] || !daemon.Answers() {
 			continue
 		}
 		state.begun = true
 		calls.Go(func() error {
-			ctx, cancel := context.WithTimeout(ctx, purgeTimeout)
-			defer cancel()
-			err := r.daemons.Purge(ctx, daemon.Member().URL)
+			err := r.purgeDaemon(ctx, daemon)
 			emptied[i] = err == nil
 			return err
 		})
@@ -121,9 +120,26 @@ func (r *reconciler) purgeDaemons(ctx context.Context, daemons []status.Daemon, 
 	return left
 }
 
-// release deletes what the operator made for a cluster, and lets the cluster go. It waits for no pod.
+func (r *reconciler) purgeDaemon(ctx context.Context, daemon status.Daemon) error {
+	ctx, cancel := context.WithTimeout(ctx, purgeTimeout)
+	defer cancel()
+	return r.daemons.Purge(ctx, daemon.Member().URL)
+}
+
+// removeAll deletes what the operator made for a cluster, and takes its guards off the nodes. It waits for no pod.
+func (r *reconciler) removeAll(ctx context.Context, reader client.Reader, cluster string) error {
+	pods, err := r.daemonPods(ctx, reader, cluster)
+	for i := range pods {
+		if daemon := (status.Daemon{Pod: &pods[i]}); daemon.Retiring() && !daemon.Stopping() {
+			err = errors.Join(err, client.IgnoreNotFound(r.api.Delete(ctx, daemon.Pod)))
+		}
+	}
+	return errors.Join(err, r.prune(ctx, cluster, nil), r.annotateNodes(ctx, reader, cluster, nodes.NewPlanner(cluster)))
+}
+
+// release lets a deleted cluster go. It reads past the cache, as an uninstall may stop the operator right after.
 func (r *reconciler) release(ctx context.Context, cluster *v1alpha1.ShuffleCluster) (reconcile.Result, error) {
-	if err := r.prune(ctx, cluster.Name, nil); err != nil {
+	if err := r.removeAll(ctx, r.api, cluster.Name); err != nil {
 		return reconcile.Result{}, err
 	}
 	// Another finalizer may hold the cluster, and then no event would say that ours has gone.

@@ -37,7 +37,7 @@ func finished(pod *corev1.Pod) bool {
 // checkDrivers gives one event to each labelled driver that runs, or has run, without using the cluster.
 func (r *reconciler) checkDrivers(ctx context.Context, seen status.Observation, memory *memory) error {
 	var pods corev1.PodList
-	if err := r.cache.List(ctx, &pods, client.MatchingLabels{v1alpha1.ClusterLabel: seen.Cluster.Name}); err != nil {
+	if err := r.cache.List(ctx, &pods, client.MatchingLabels{v1alpha1.ClusterLabel: seen.Cluster.Name}, client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
 	connected := map[types.UID]bool{}
@@ -46,13 +46,16 @@ func (r *reconciler) checkDrivers(ctx context.Context, seen status.Observation, 
 	}
 	settled := map[types.UID]bool{}
 	for _, pod := range pods.Items {
-		if pod.Labels[podwebhook.RoleLabel] == podwebhook.ExecutorRole {
+		if podwebhook.IsExecutor(&pod) {
 			continue
 		}
 		start, ran := runTime(&pod, seen.Now)
 		switch {
 		case memory.settledDrivers[pod.UID] || connected[pod.UID]:
 			settled[pod.UID] = true
+		case pod.Annotations[v1alpha1.BypassedAnnotation] != "":
+			settled[pod.UID] = true
+			r.event(&pod, corev1.EventTypeNormal, status.Problem{Reason: v1alpha1.BypassedReason, Message: podwebhook.BypassNotice(seen.Cluster.Name)})
 		case start.Before(memory.since.Truncate(time.Second)):
 			// It has not started, or its app may have come and gone before this replica took the lead.
 		case ran >= r.ConnectTimeout || finished(&pod) && ran >= roundsToNotice*r.Interval:

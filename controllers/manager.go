@@ -11,14 +11,11 @@ import (
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -39,7 +36,7 @@ type Options struct {
 	WebhookHost   string
 	WebhookPort   int
 	HealthAddress string
-	// Interval is the pause between two surveys of a cluster, and so the least time between two writes of its status.
+	// Interval is the pause between two surveys of a cluster, and the least time between two writes of its status.
 	Interval time.Duration
 	// ConnectTimeout is how long a labelled driver may run without connecting before it gets an event.
 	ConnectTimeout time.Duration
@@ -109,18 +106,4 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		return err
 	}
 	return mgr.Start(ctx)
-}
-
-// cacheOptions watch the operator's namespace, and elsewhere only the pods of labelled drivers.
-func cacheOptions(namespace string) cache.Options {
-	drivers, err := labels.Parse(v1alpha1.ClusterLabel + "," + podwebhook.RoleLabel + "!=" + podwebhook.ExecutorRole)
-	utilruntime.Must(err)
-	return cache.Options{
-		DefaultNamespaces: map[string]cache.Config{namespace: {}},
-		DefaultTransform:  cache.TransformStripManagedFields(),
-		ByObject: map[client.Object]cache.ByObject{&corev1.Pod{}: {Namespaces: map[string]cache.Config{
-			namespace:           {LabelSelector: labels.Everything()},
-			cache.AllNamespaces: {LabelSelector: drivers},
-		}}},
-	}
 }

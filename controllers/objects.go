@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -43,10 +45,13 @@ func objectID(object client.Object) string { return fmt.Sprintf("%T %s", object,
 // applyObjects makes the cluster's objects match its spec, and returns its DaemonSets.
 func (r *reconciler) applyObjects(ctx context.Context, cluster *v1alpha1.ShuffleCluster, memory *memory) ([]*appsv1.DaemonSet, error) {
 	owners, err := r.owners(ctx, cluster)
-	if err != nil {
-		return nil, err
+	if err == nil && memory.detachedFor != cluster.Generation {
+		err = r.detachDisplaced(ctx, cluster)
 	}
-	var sets []*appsv1.DaemonSet
+	if err != nil {
+		return memory.daemonSets(), err
+	}
+	memory.detachedFor = cluster.Generation
 	var failures []error
 	current := map[string]applied{}
 	for _, desired := range r.Build(cluster) {
@@ -57,16 +62,22 @@ func (r *reconciler) applyObjects(ctx context.Context, cluster *v1alpha1.Shuffle
 		if err != nil {
 			failures = append(failures, err)
 		}
-		if set, ok := result.stored.(*appsv1.DaemonSet); ok && set.UID != "" {
-			sets = append(sets, set)
-		}
 	}
 	memory.applied = current
 	if len(failures) > 0 {
 		// The pool that a faulty one replaces goes on serving.
-		return sets, errors.Join(failures...)
+		return memory.daemonSets(), errors.Join(failures...)
 	}
-	return sets, r.prune(ctx, cluster.Name, current)
+	return memory.daemonSets(), r.prune(ctx, cluster.Name, current)
+}
+
+func (m *memory) daemonSets() (sets []*appsv1.DaemonSet) {
+	for _, id := range slices.Sorted(maps.Keys(m.applied)) {
+		if set, ok := m.applied[id].stored.(*appsv1.DaemonSet); ok && set.UID != "" {
+			sets = append(sets, set)
+		}
+	}
+	return sets
 }
 
 func (r *reconciler) applyIfChanged(ctx context.Context, desired client.Object, last applied) (applied, error) {
@@ -86,7 +97,7 @@ func (r *reconciler) applyIfChanged(ctx context.Context, desired client.Object, 
 }
 
 // apply sends an object by server-side apply, and replaces it with what the server has stored.
-func apply(ctx context.Context, c client.Client, object client.Object) error {
+func apply(ctx context.Context, c client.Client, object client.Object, options ...client.ApplyOption) error {
 	kind, err := c.GroupVersionKindFor(object)
 	if err != nil {
 		return err
@@ -98,7 +109,7 @@ func apply(ctx context.Context, c client.Client, object client.Object) error {
 	delete(fields, "status")
 	body := &unstructured.Unstructured{Object: fields}
 	body.SetGroupVersionKind(kind)
-	if err := c.Apply(ctx, client.ApplyConfigurationFromUnstructured(body), client.ForceOwnership); err != nil {
+	if err := c.Apply(ctx, client.ApplyConfigurationFromUnstructured(body), append(options, client.ForceOwnership)...); err != nil {
 		return err
 	}
 	return runtime.DefaultUnstructuredConverter.FromUnstructured(body.Object, object)

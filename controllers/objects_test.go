@@ -30,6 +30,8 @@ func (s *suite) testValidation(t *testing.T) {
 		clusterManifest("a--peers", `{}`):                           "single hyphens",
 		clusterManifest(strings.Repeat("a", 41), `{}`):              "at most 40",
 		clusterManifest("a", `{copies: 0}`):                         "spec.copies",
+		clusterManifest("a", `{repairAfter: "60"}`):                 "such as 90s",
+		clusterManifest("a", `{autoscaling: {maxGuardTime: 2d}}`):   "such as 90m",
 		clusterManifest("a", `{pools: []}`):                         "at least 1",
 		clusterManifest("a", `{pools: [{name: p}, {name: p}]}`):     "Duplicate",
 		clusterManifest("a", `{pools: [{name: NVMe}]}`):             "spec.pools[0].name",
@@ -89,11 +91,14 @@ func (s *suite) testPoolSettings(t *testing.T) {
 	scratch := s.daemonSet(t, "settings", "scratch").Spec.Template.Spec
 	require.Contains(t, scratch.Containers[0].Args, "--capacity=9000000000", "short of where the kubelet evicts")
 
+	require.Contains(t, scratch.Containers[0].Args, "--evacuate-on-exit")
+	require.NotContains(t, plain.Containers[0].Args, "--evacuate-on-exit")
+
 	set := s.daemonSet(t, "settings", "full")
 	pod := set.Spec.Template.Spec
 	require.Equal(t, "10%", set.Spec.UpdateStrategy.RollingUpdate.MaxUnavailable.String())
 	require.Subset(t, set.Spec.Template.Labels, map[string]string{"team": "data", v1alpha1.PoolLabel: "full"})
-	require.Equal(t, map[string]string{"note": "kept"}, set.Spec.Template.Annotations)
+	require.Equal(t, "kept", set.Spec.Template.Annotations["note"])
 	require.Equal(t, map[string]string{"disk": "nvme", corev1.LabelOSStable: "linux"}, pod.NodeSelector)
 	require.Equal(t, "shuffle", pod.Tolerations[0].Key)
 	apart := pod.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution

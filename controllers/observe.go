@@ -18,20 +18,50 @@ import (
 	"shuffleboard.dev/shuffleboard/wire"
 )
 
-// observe surveys the cluster's daemons, and finds out why any are missing.
-func (r *reconciler) observe(ctx context.Context, seen *status.Observation, memory *memory) error {
+func (r *reconciler) daemonPods(ctx context.Context, reader client.Reader, cluster string) ([]corev1.Pod, error) {
 	var pods corev1.PodList
-	if err := r.cache.List(ctx, &pods, client.InNamespace(r.Namespace), client.MatchingLabels(workloads.Labels(seen.Cluster.Name))); err != nil {
-		return err
-	}
-	seen.Daemons = status.Daemons(pods.Items)
-	var members []wire.Member
-	for _, daemon := range seen.Daemons {
-		if daemon.Started() {
-			members = append(members, daemon.Member())
+	err := reader.List(ctx, &pods, client.InNamespace(r.Namespace), client.MatchingLabels(workloads.Labels(cluster)))
+	return pods.Items, err
+}
+
+// advise tells the survey what Kubernetes knows of each daemon, and returns those to ask.
+func (r *reconciler) advise(ctx context.Context, daemons []status.Daemon, memory *memory) (members []wire.Member) {
+	memory.surveyor.Advice = wire.Advice{}
+	for i := range daemons {
+		daemon := &daemons[i]
+		if daemon.Leaving = memory.planner.Leaving(daemon.Node); daemon.Retiring() && memory.turns[daemon.Pod.UID] {
+			daemon.Leaving = v1alpha1.PoolChanged
+		}
+		traits := memory.planner.Traits(daemon.Node)
+		traits.Leaving = daemon.Leaving != ""
+		traits.EvacuateOnExit = daemon.Retiring() || workloads.LosesData(&daemon.Pod.Spec, r.node(ctx, daemon.Node))
+		if traits != (wire.Traits{}) {
+			memory.surveyor.Advice[daemon.Node] = traits
+		}
+		if daemon.Pod.Spec.NodeName != "" {
+			member := daemon.Member()
+			// A daemon that only restarts is not leaving, so that a rollout moves nothing.
+			if daemon.Stopping() && traits.EvacuateOnExit {
+				member.State = wire.Leaving
+			}
+			members = append(members, member)
 		}
 	}
-	report := memory.surveyor.Run(ctx, members, int(seen.Cluster.Spec.Copies))
+	return members
+}
+
+// observe surveys the cluster's daemons, which also repairs and evacuates, and finds out why any are missing.
+func (r *reconciler) observe(ctx context.Context, seen *status.Observation, memory *memory) error {
+	pods, err := r.daemonPods(ctx, r.cache, seen.Cluster.Name)
+	if err != nil {
+		return err
+	}
+	if err := r.observeNodes(ctx, seen.Cluster.Name, memory.planner); err != nil {
+		return err
+	}
+	seen.Daemons = status.Daemons(pods)
+	memory.surveyor.RepairAfter = seen.Cluster.Spec.RepairAfter.Duration
+	report := memory.surveyor.Run(ctx, r.advise(ctx, seen.Daemons, memory), int(seen.Cluster.Spec.Copies))
 	answers := map[string]*survey.Node{}
 	for _, node := range report.Nodes {
 		if node.Err == nil {
@@ -48,17 +78,15 @@ func (r *reconciler) observe(ctx context.Context, seen *status.Observation, memo
 	seen.LastServed = memory.lastServed
 
 	podsOf := map[string]int32{}
-	for _, pod := range pods.Items {
+	for _, pod := range pods {
 		podsOf[pod.Labels[v1alpha1.PoolLabel]]++
 	}
 	seen.Refusals = map[types.UID]string{}
 	for _, set := range seen.DaemonSets {
 		if podsOf[set.Labels[v1alpha1.PoolLabel]] < set.Status.DesiredNumberScheduled {
-			refusal, err := r.refusal(ctx, set)
-			if err != nil {
+			if seen.Refusals[set.UID], err = r.refusal(ctx, set); err != nil {
 				return err
 			}
-			seen.Refusals[set.UID] = refusal
 		}
 	}
 	return nil

@@ -2,15 +2,15 @@ package controllers
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
@@ -18,12 +18,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"shuffleboard.dev/shuffleboard/api/v1alpha1"
+	"shuffleboard.dev/shuffleboard/controllers/nodes"
 	"shuffleboard.dev/shuffleboard/controllers/status"
 	"shuffleboard.dev/shuffleboard/controllers/workloads"
 	"shuffleboard.dev/shuffleboard/survey"
@@ -34,6 +37,8 @@ const (
 	// A survey waits seconds for a dead node, which must not hold up the other clusters.
 	parallelClusters = 8
 	reconcileTimeout = 2 * time.Minute
+	// urgency divides the pause before a round that a departing node waits for.
+	urgency = 10
 )
 
 type reconciler struct {
@@ -44,17 +49,27 @@ type reconciler struct {
 	events  events.EventRecorder
 	// memories holds a *memory for each cluster's name.
 	memories sync.Map
+	// departures counts the times that a node has begun, or ceased, to be on its way out.
+	departures atomic.Int64
 }
 
 // memory is what one round knows from those before. Losing it costs only repeated work.
 type memory struct {
-	uid        types.UID
-	since      time.Time
-	surveyor   *survey.Surveyor
-	applied    map[string]applied
-	nextRound  time.Time
+	uid      types.UID
+	since    time.Time
+	surveyor *survey.Surveyor
+	applied  map[string]applied
+	planner  *nodes.Planner
+	// detachedFor is the generation of the spec whose displaced daemons are out of their DaemonSets.
+	detachedFor int64
+	// turns holds the retiring pods that are leaving.
+	turns      map[types.UID]bool
+	lastRound  time.Time
+	lastReport time.Time
+	// departures is the reconciler's count at the last round.
+	departures int64
 	lastServed time.Time
-	// announced holds the reasons that have had their event, for as long as they last.
+	// announced holds the facts that have had their event, for as long as they last.
 	announced map[string]bool
 	// settledDrivers have connected, or have had their event.
 	settledDrivers map[types.UID]bool
@@ -77,7 +92,18 @@ func addReconciler(mgr manager.Manager, api client.Client, options Options) erro
 	for _, kind := range ownedKinds {
 		controllerBuilder.Watches(kind.object, handler.EnqueueRequestsFromMapFunc(clusterOf))
 	}
-	return controllerBuilder.Complete(r)
+	return controllerBuilder.Watches(&corev1.Node{}, handler.Funcs{UpdateFunc: r.nodeChanged}).Complete(r)
+}
+
+// nodeChanged brings every cluster's round forward when a node is cordoned or tainted: it may have only seconds left.
+func (r *reconciler) nodeChanged(_ context.Context, change event.UpdateEvent, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) {
+	if nodes.Departure(change.ObjectOld.(*corev1.Node)) == nodes.Departure(change.ObjectNew.(*corev1.Node)) {
+		return
+	}
+	r.departures.Add(1)
+	for name := range r.memories.Range {
+		queue.Add(reconcile.Request{NamespacedName: client.ObjectKey{Name: name.(string)}})
+	}
 }
 
 func clusterOf(_ context.Context, object client.Object) []reconcile.Request {
@@ -93,7 +119,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	err := r.cache.Get(ctx, request.NamespacedName, cluster)
 	if apierrors.IsNotFound(err) || err == nil && isDeleted(cluster) && !controllerutil.ContainsFinalizer(cluster, v1alpha1.Finalizer) {
 		r.memories.Delete(request.Name)
-		return reconcile.Result{}, r.prune(ctx, request.Name, nil)
+		return reconcile.Result{}, r.removeAll(ctx, r.cache, request.Name)
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
@@ -107,22 +133,37 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 
 	seen := status.Observation{Cluster: cluster, Endpoint: r.Endpoint(cluster.Name)}
 	seen.DaemonSets, seen.ApplyErr = r.applyObjects(ctx, cluster, memory)
-	if wait := time.Until(memory.nextRound); wait > 0 {
+	pause, departures := r.Interval, r.departures.Load()
+	if departures != memory.departures {
+		pause /= urgency
+	}
+	if wait := pause - time.Since(memory.lastRound); wait > 0 {
 		return reconcile.Result{RequeueAfter: wait}, nil
 	}
-	defer func() { memory.nextRound = time.Now().Add(r.Interval) }()
+	memory.departures = departures
+	defer func() { memory.lastRound = time.Now() }()
+	return r.round(ctx, seen, memory)
+}
+
+// round surveys the daemons and acts on what they say. A step that fails does not hold up the others.
+func (r *reconciler) round(ctx context.Context, seen status.Observation, memory *memory) (reconcile.Result, error) {
 	if err := r.observe(ctx, &seen, memory); err != nil {
 		return reconcile.Result{}, err
 	}
-	if isDeleted(cluster) {
+	if isDeleted(seen.Cluster) {
 		if seen.Deletion = r.windDown(ctx, seen, memory); seen.Deletion.Reason == "" {
-			return r.release(ctx, cluster)
+			return r.release(ctx, seen.Cluster)
 		}
 	}
-	if err := r.report(ctx, seen, memory); err != nil {
-		return reconcile.Result{}, err
+	if err := errors.Join(
+		r.guardNodes(ctx, seen, memory.planner),
+		r.retire(ctx, seen, memory),
+		r.report(ctx, seen, memory),
+		r.checkDrivers(ctx, seen, memory),
+	); err != nil {
+		log.FromContext(ctx).Error(err, "Part of a round failed; the next round tries again")
 	}
-	return reconcile.Result{RequeueAfter: r.Interval}, r.checkDrivers(ctx, seen, memory)
+	return reconcile.Result{RequeueAfter: r.Interval}, nil
 }
 
 func isDeleted(cluster *v1alpha1.ShuffleCluster) bool { return cluster.DeletionTimestamp != nil }
@@ -132,7 +173,7 @@ func (r *reconciler) recall(cluster *v1alpha1.ShuffleCluster) *memory {
 		return known.(*memory)
 	}
 	now := time.Now()
-	fresh := &memory{uid: cluster.UID, since: now, lastServed: now, surveyor: survey.New(r.daemons, r.driverRuns)}
+	fresh := &memory{uid: cluster.UID, since: now, lastServed: now, surveyor: survey.New(r.daemons, r.driverRuns), planner: nodes.NewPlanner(cluster.Name)}
 	r.memories.Store(cluster.Name, fresh)
 	return fresh
 }
@@ -145,8 +186,12 @@ func (r *reconciler) editFinalizers(ctx context.Context, cluster *v1alpha1.Shuff
 	return r.api.Patch(ctx, cluster, unlessChanged)
 }
 
-// report writes the status if it has changed, and an event for each problem that is new.
+// report writes the status if it has changed, and then its events.
 func (r *reconciler) report(ctx context.Context, seen status.Observation, memory *memory) error {
+	if time.Since(memory.lastReport) < r.Interval {
+		return nil
+	}
+	defer func() { memory.lastReport = time.Now() }()
 	cluster := seen.Cluster.DeepCopy()
 	cluster.Status = seen.Status()
 	if !equality.Semantic.DeepEqual(cluster.Status, seen.Cluster.Status) {
@@ -156,23 +201,6 @@ func (r *reconciler) report(ctx context.Context, seen status.Observation, memory
 			return fmt.Errorf("write status: %w", err)
 		}
 	}
-
-	ready := meta.FindStatusCondition(cluster.Status.Conditions, v1alpha1.ReadyCondition)
-	current := map[string]bool{}
-	announce := func(kind string, news status.Problem) {
-		if !memory.announced[news.Reason] && !current[news.Reason] {
-			r.event(cluster, kind, news)
-		}
-		current[news.Reason] = true
-	}
-	for _, problem := range seen.Problems() {
-		announce(corev1.EventTypeWarning, problem)
-	}
-	announce(corev1.EventTypeNormal, status.Problem{Reason: ready.Reason, Message: ready.Message})
-	memory.announced = current
+	r.announce(cluster, seen, memory)
 	return nil
-}
-
-func (r *reconciler) event(about runtime.Object, kind string, news status.Problem) {
-	r.events.Eventf(about, nil, kind, news.Reason, "Survey", "%s", status.Shorten(news.Message))
 }

@@ -92,3 +92,29 @@ func (s *suite) testCertificate(t *testing.T) {
 	awaitTrusted(func(c *assert.CollectT, chain []byte) { require.NotEqual(c, first, chain) })
 	require.Equal(t, "Role", secret.OwnerReferences[0].Kind, "an uninstall takes it along")
 }
+
+func (s *suite) testBypass(t *testing.T) {
+	s.create(t, clusterManifest("bypass", `{bypass: true}`))
+	driver := labelledPod("bypassed", "bypass")
+	require.NoError(t, s.Create(t.Context(), driver))
+	require.Empty(t, driver.Spec.InitContainers)
+	require.Empty(t, driver.Spec.Containers[0].Env)
+	require.Contains(t, s.awaitEvent(t, "bypassed", v1alpha1.BypassedReason), "Spark's own shuffle")
+	s.awaitEvent(t, "bypass", v1alpha1.BypassedReason)
+
+	for image, wired := range map[string]int{"": 0, "shuffleboard:older": 1} {
+		executor := labelledPod("bypass-executor", "bypass")
+		executor.Labels["spark-role"], executor.Annotations = "executor", map[string]string{v1alpha1.PluginImageAnnotation: image}
+		require.NoError(t, s.Create(t.Context(), executor, client.DryRunAll))
+		require.Len(t, executor.Spec.InitContainers, wired, "an executor follows its driver")
+	}
+
+	edit(t, s, &v1alpha1.ShuffleCluster{}, "bypass", func(cluster *v1alpha1.ShuffleCluster) { cluster.Spec.Bypass = false })
+	later := labelledPod("after-bypass", "bypass")
+	later.Annotations = driver.Annotations
+	require.NoError(t, s.Create(t.Context(), later))
+	require.Len(t, later.Spec.InitContainers, 1)
+	stored := &corev1.Pod{}
+	require.NoError(t, s.Get(t.Context(), client.ObjectKeyFromObject(later), stored))
+	require.Empty(t, stored.Annotations)
+}

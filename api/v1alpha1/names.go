@@ -16,6 +16,12 @@ const (
 	MemberOfLabel = "shuffleboard.dev/member-of"
 	// PoolLabel names the pool of a daemon pod or a DaemonSet.
 	PoolLabel = "shuffleboard.dev/pool"
+	// RetiringLabel replaces PoolLabel on a daemon pod that a change of its pool has displaced.
+	RetiringLabel = "shuffleboard.dev/retiring-from"
+	// NodeRecordPrefix and a cluster's name make the annotation that says which guards it has set on a node.
+	NodeRecordPrefix = "node.shuffleboard.dev/"
+	// BypassedAnnotation marks a labelled pod that was left on Spark's own shuffle.
+	BypassedAnnotation = "shuffleboard.dev/bypassed"
 	// PluginImageAnnotation on an executor names the image that its driver's jar came from.
 	PluginImageAnnotation = "shuffleboard.dev/plugin-image"
 	// Finalizer holds a ShuffleCluster until its apps have ended and its data is gone.
@@ -36,24 +42,29 @@ const (
 
 // The reasons of conditions and events. docs/kubernetes.md explains each.
 const (
-	NodesServingReason     = "NodesServing"
-	AsExpectedReason       = "AsExpected"
-	StartingReason         = "Starting"
-	RollingOutReason       = "RollingOut"
-	InvalidSpecReason      = "InvalidSpec"
-	ApplyFailedReason      = "ApplyFailed"
-	NoMatchingNodesReason  = "NoMatchingNodes"
-	PodsRefusedReason      = "PodsRefused"
-	UnschedulableReason    = "Unschedulable"
-	PoolsOverlapReason     = "PoolsOverlap"
-	ImagePullFailedReason  = "ImagePullFailed"
-	CrashLoopReason        = "CrashLoop"
-	NodesUnreachableReason = "NodesUnreachable"
-	NodesFullReason        = "NodesFull"
-	TooFewNodesReason      = "TooFewNodes"
-	UnderReplicatedReason  = "UnderReplicated"
-	WaitingForAppsReason   = "WaitingForApps"
-	RemovingDataReason     = "RemovingData"
-	DataLeftReason         = "DataLeft"
-	NeverConnectedReason   = "NeverConnected"
+	NodesServingReason      = "NodesServing"
+	AsExpectedReason        = "AsExpected"
+	StartingReason          = "Starting"
+	RollingOutReason        = "RollingOut"
+	InvalidSpecReason       = "InvalidSpec"
+	ApplyFailedReason       = "ApplyFailed"
+	NoMatchingNodesReason   = "NoMatchingNodes"
+	PodsRefusedReason       = "PodsRefused"
+	UnschedulableReason     = "Unschedulable"
+	PoolsOverlapReason      = "PoolsOverlap"
+	ImagePullFailedReason   = "ImagePullFailed"
+	CrashLoopReason         = "CrashLoop"
+	NodesUnreachableReason  = "NodesUnreachable"
+	NodesFullReason         = "NodesFull"
+	DiskFailedReason        = "DiskFailed"
+	EvacuationBlockedReason = "EvacuationBlocked"
+	NodeLeavingReason       = "NodeLeaving"
+	NodeEvacuatedReason     = "NodeEvacuated"
+	BypassedReason          = "Bypassed"
+	TooFewNodesReason       = "TooFewNodes"
+	UnderReplicatedReason   = "UnderReplicated"
+	WaitingForAppsReason    = "WaitingForApps"
+	RemovingDataReason      = "RemovingData"
+	DataLeftReason          = "DataLeft"
+	NeverConnectedReason    = "NeverConnected"
 )

@@ -23,6 +23,7 @@ import (
 // +kubebuilder:printcolumn:name=Used,type=string,JSONPath=`.status.used`
 // +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Bypass,type=boolean,priority=1,JSONPath=`.spec.bypass`
 // +kubebuilder:printcolumn:name=Problem,type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Degraded")].message`
 type ShuffleCluster struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -61,6 +62,39 @@ type ShuffleClusterSpec struct {
 	// +listType=map
 	// +listMapKey=name
 	Pools []Pool `json:"pools,omitempty"`
+
+	// Bypass starts new jobs on Spark's own shuffle, while running jobs finish on this cluster.
+	Bypass bool `json:"bypass,omitempty"`
+
+	// RepairAfter is how long a node may be down before its copies are made again elsewhere. It should be longer
+	// than a daemon takes to restart.
+	// +kubebuilder:default="1m"
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9.]+(ms|s|m|h))+$') && duration(self) >= duration('1s')",message="must be a duration of at least 1s, such as 90s or 5m"
+	RepairAfter *metav1.Duration `json:"repairAfter,omitempty"`
+
+	// +kubebuilder:default={}
+	// +optional
+	Autoscaling Autoscaling `json:"autoscaling,omitzero"`
+}
+
+// Autoscaling says when a node that holds live data is evacuated and released. Until then it is guarded from
+// Karpenter and the cluster autoscaler.
+type Autoscaling struct {
+	// ReleaseIdleAfter is how long a node may hold data while it runs no pod of a job. 0s means for ever.
+	// +kubebuilder:default="5m"
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9.]+(ms|s|m|h))+$') && duration(self) >= duration('0s')",message="must be a duration, such as 90s or 5m"
+	ReleaseIdleAfter *metav1.Duration `json:"releaseIdleAfter,omitempty"`
+
+	// MaxGuardTime is how long any node may be guarded without a break, so that node upgrades go on. 0s means for ever.
+	// +kubebuilder:default="12h"
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9.]+(ms|s|m|h))+$') && duration(self) >= duration('0s')",message="must be a duration, such as 90m or 48h"
+	MaxGuardTime *metav1.Duration `json:"maxGuardTime,omitempty"`
 }
 
 // Pool is a group of nodes whose daemons are alike.
@@ -118,7 +152,7 @@ type Pool struct {
 	// +listType=atomic
 	ImagePullSecrets []corev1.LocalObjectReference `json:"imagePullSecrets,omitempty"`
 
-	// TerminationGracePeriodSeconds is how long a stopping daemon may take to finish its work.
+	// TerminationGracePeriodSeconds is how long a stopping daemon may take to move data that would go with its pod.
 	// +kubebuilder:default=600
 	// +kubebuilder:validation:Minimum=1
 	TerminationGracePeriodSeconds *int64 `json:"terminationGracePeriodSeconds,omitempty"`

@@ -43,16 +43,38 @@ const (
 	NodeUnreachable = "Unreachable"
 )
 
+// LeavingReason says why a node takes no new data and moves what it has.
+type LeavingReason string
+
+// The reasons for leaving.
+const (
+	Cordoned LeavingReason = "Cordoned"
+	// Tainted is a node that is marked for termination.
+	Tainted LeavingReason = "Tainted"
+	// Idle is a node that is released to autoscalers because no job runs on it.
+	Idle LeavingReason = "Idle"
+	// GuardExpired is a node that is released to autoscalers because it was guarded for too long.
+	GuardExpired LeavingReason = "GuardExpired"
+	// PoolChanged is a daemon whose pool no longer covers its node or its disks.
+	PoolChanged LeavingReason = "PoolChanged"
+)
+
 // NodeStatus is one daemon.
 type NodeStatus struct {
 	Name string `json:"name"`
 	Pool string `json:"pool"`
-	// State is Serving, Leaving, Full, Starting or Unreachable.
+	// State is Serving, Leaving, Evacuated, Full, Starting or Unreachable. An Evacuated node is safe to remove.
 	State     string `json:"state"`
 	UsedBytes int64  `json:"usedBytes"`
 	// CapacityBytes is the most that the node can hold. It ignores small changes in the disk's free space.
 	CapacityBytes int64 `json:"capacityBytes"`
 	Segments      int64 `json:"segments"`
+	// LeavingReason is Cordoned, Tainted, Idle, GuardExpired or PoolChanged.
+	LeavingReason LeavingReason `json:"leavingReason,omitempty"`
+	// SegmentsToMove counts what a leaving node holds that is not yet safe on others.
+	SegmentsToMove int64 `json:"segmentsToMove,omitempty"`
+	// Guarded says that autoscalers are told to leave the node alone.
+	Guarded bool `json:"guarded,omitempty"`
 }
 
 // ShuffleStatus is the map output of one shuffle. A segment is the output of one map task.

@@ -44,18 +44,35 @@ func (h Handler) Handle(ctx context.Context, request admission.Request) admissio
 		return admission.Errored(http.StatusInternalServerError, fmt.Errorf("list ShuffleClusters: %w", err))
 	}
 	found := slices.IndexFunc(clusters.Items, func(c metav1.PartialObjectMetadata) bool { return c.Name == name })
-	switch {
-	case found < 0:
+	if found < 0 {
 		return admission.Denied(fmt.Sprintf("the label %s=%q names no ShuffleCluster; %s", v1alpha1.ClusterLabel, name, choices(clusters.Items)))
-	case clusters.Items[found].DeletionTimestamp != nil && !isExecutor(&pod):
-		return admission.Denied(fmt.Sprintf("ShuffleCluster %q is being deleted and takes no new jobs; %s", name, choices(clusters.Items)))
 	}
 
 	wired := pod.DeepCopy()
+	// An executor whose driver has the plugin needs it too, whatever has become of the cluster since.
+	if !IsExecutor(&pod) || pod.Annotations[v1alpha1.PluginImageAnnotation] == "" {
+		var cluster v1alpha1.ShuffleCluster
+		if err := h.Reader.Get(ctx, client.ObjectKey{Name: name}, &cluster); err != nil {
+			return admission.Errored(http.StatusInternalServerError, err)
+		}
+		if cluster.Spec.Bypass {
+			metav1.SetMetaDataAnnotation(&wired.ObjectMeta, v1alpha1.BypassedAnnotation, "true")
+			return patch(&pod, wired).WithWarnings(BypassNotice(name))
+		}
+		if cluster.DeletionTimestamp != nil && !IsExecutor(&pod) {
+			return admission.Denied(fmt.Sprintf("ShuffleCluster %q is being deleted and takes no new jobs; %s", name, choices(clusters.Items)))
+		}
+	}
+	delete(wired.Annotations, v1alpha1.BypassedAnnotation)
 	if err := wire(wired, name, h.Install); err != nil {
 		return admission.Denied(err.Error())
 	}
 	return patch(&pod, wired)
+}
+
+// BypassNotice tells the owner of a job that it was left unwired.
+func BypassNotice(cluster string) string {
+	return fmt.Sprintf("ShuffleCluster %s has spec.bypass set, so this job uses Spark's own shuffle", cluster)
 }
 
 func choices(clusters []metav1.PartialObjectMetadata) string {

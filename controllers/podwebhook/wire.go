@@ -12,12 +12,6 @@ import (
 	"shuffleboard.dev/shuffleboard/controllers/workloads"
 )
 
-// Spark marks its executor pods with this label and value.
-const (
-	RoleLabel    = "spark-role"
-	ExecutorRole = "executor"
-)
-
 const (
 	// pluginName names both the init container and its volume.
 	pluginName = "shuffleboard-plugin"
@@ -28,7 +22,8 @@ const (
 
 var pluginMount = corev1.VolumeMount{Name: pluginName, MountPath: pluginDir}
 
-func isExecutor(pod *corev1.Pod) bool { return pod.Labels[RoleLabel] == ExecutorRole }
+// IsExecutor says whether Spark has marked the pod as an executor.
+func IsExecutor(pod *corev1.Pod) bool { return pod.Labels["spark-role"] == "executor" }
 
 // wire gives the pod's Spark containers the plugin and its settings. It is idempotent, and it moves no entry of a
 // list, so that fields which our API types do not know stay with their entries.
@@ -39,7 +34,7 @@ func wire(pod *corev1.Pod, cluster string, install workloads.Install) error {
 	}
 	// The jar is an agent only to get on the class path, wherever Spark is installed.
 	options := agentOption
-	if isExecutor(pod) {
+	if IsExecutor(pod) {
 		install.Image = cmp.Or(strings.TrimSpace(pod.Annotations[v1alpha1.PluginImageAnnotation]), install.Image)
 	} else {
 		// System properties are Spark's weakest source of settings, so whatever the job sets wins.

@@ -52,6 +52,8 @@ func (o Observation) conditions() []metav1.Condition {
 		reconciling = problems[0]
 	case !ready:
 		reconciling = whyReady
+	case slices.ContainsFunc(o.Daemons, func(d Daemon) bool { return d.Retiring() && !d.Stopping() }):
+		reconciling = Problem{v1alpha1.RollingOutReason, "daemons that the pools no longer cover leave as others can take their data"}
 	case slices.ContainsFunc(o.DaemonSets, o.rollingOut):
 		reconciling = Problem{v1alpha1.RollingOutReason, "some daemons do not yet run the current spec"}
 	}
@@ -83,14 +85,19 @@ func (o Observation) readiness(problems []Problem) (bool, Problem) {
 	return false, Problem{v1alpha1.StartingReason, tally + "; waiting for the daemons to start"}
 }
 
+// PodsAreCurrent says whether each node of a DaemonSet has a pod of its latest template, running or not.
+func PodsAreCurrent(set *appsv1.DaemonSet) bool {
+	return set.Status.ObservedGeneration >= set.Generation && set.Status.UpdatedNumberScheduled >= set.Status.DesiredNumberScheduled
+}
+
 // rollingOut says whether a pool has an old daemon left, or a new one that is still on its way up.
 func (o Observation) rollingOut(set *appsv1.DaemonSet) bool {
-	if set.Status.ObservedGeneration < set.Generation || set.Status.UpdatedNumberScheduled < set.Status.DesiredNumberScheduled {
+	if !PodsAreCurrent(set) {
 		return true
 	}
 	return meta.IsStatusConditionTrue(o.Cluster.Status.Conditions, v1alpha1.ReconcilingCondition) &&
 		slices.ContainsFunc(o.Daemons, func(d Daemon) bool {
-			return d.pool() == set.Labels[v1alpha1.PoolLabel] && !d.Serves() && d.settling(o.Now)
+			return d.Pool() == set.Labels[v1alpha1.PoolLabel] && !d.Serves() && d.settling(o.Now)
 		})
 }
 

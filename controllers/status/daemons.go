@@ -6,6 +6,7 @@ import (
 	"net"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -25,6 +26,10 @@ type Daemon struct {
 	Pod  *corev1.Pod
 	// Blocked are the pods of other pools that wait for the same node.
 	Blocked []*corev1.Pod
+	// HasSuccessor says that a new pod waits for this retiring one to go.
+	HasSuccessor bool
+	Leaving      v1alpha1.LeavingReason
+	Guarded      bool
 	// Answer is nil unless the daemon answered the survey.
 	Answer *survey.Node
 }
@@ -42,7 +47,9 @@ func Daemons(pods []corev1.Pod) []Daemon {
 	for _, daemon := range all {
 		if len(daemons) == 0 || daemons[len(daemons)-1].Node != daemon.Node {
 			daemons = append(daemons, daemon)
-		} else if first := &daemons[len(daemons)-1]; first.pool() != daemon.pool() && !first.stopping() && !daemon.stopping() {
+		} else if first := &daemons[len(daemons)-1]; first.Retiring() {
+			first.HasSuccessor = first.HasSuccessor || !daemon.Stopping()
+		} else if first.Pool() != daemon.Pool() && !first.Stopping() && !daemon.Stopping() {
 			first.Blocked = append(first.Blocked, daemon.Pod)
 		}
 	}
@@ -64,7 +71,7 @@ func targetNode(pod *corev1.Pod) string {
 // progress ranks the pods of one node.
 func (d Daemon) progress() int {
 	switch {
-	case d.ready() && !d.stopping():
+	case d.ready() && !d.Stopping():
 		return 3
 	case d.Started():
 		return 2
@@ -74,9 +81,16 @@ func (d Daemon) progress() int {
 	return 0
 }
 
-func (d Daemon) pool() string { return d.Pod.Labels[v1alpha1.PoolLabel] }
+// Pool is the pool that the daemon is in, or is retiring from.
+func (d Daemon) Pool() string {
+	return cmp.Or(d.Pod.Labels[v1alpha1.PoolLabel], d.Pod.Labels[v1alpha1.RetiringLabel])
+}
 
-func (d Daemon) stopping() bool { return d.Pod.DeletionTimestamp != nil }
+// Retiring says whether a change of its pool has displaced the daemon.
+func (d Daemon) Retiring() bool { return d.Pod.Labels[v1alpha1.PoolLabel] == "" }
+
+// Stopping says whether the pod is being deleted.
+func (d Daemon) Stopping() bool { return d.Pod.DeletionTimestamp != nil }
 
 func (d Daemon) condition(kind corev1.PodConditionType) corev1.PodCondition {
 	for _, condition := range d.Pod.Status.Conditions {
@@ -95,17 +109,36 @@ func (d Daemon) Started() bool {
 }
 
 // Serves says whether jobs can reach the daemon.
-func (d Daemon) Serves() bool { return d.Answer != nil && d.ready() && !d.stopping() }
+func (d Daemon) Serves() bool { return d.Answers() && !d.Stopping() }
 
-// Member is the address of a daemon that has started.
+// Answers says whether it is surely this pod that answers: the address of one that is not ready may have passed on.
+func (d Daemon) Answers() bool { return d.Answer != nil && d.ready() }
+
+// ComingUp says whether the pod is yet to serve, or fails to, on a node that is alive.
+func (d Daemon) ComingUp() bool {
+	return !d.Stopping() && (!d.Started() || slices.ContainsFunc(d.Pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return !c.Ready }))
+}
+
+// DownFor is how long the daemon has been neither ready nor answering.
+func (d Daemon) DownFor(now time.Time) time.Duration {
+	if d.Answer != nil || d.ready() {
+		return 0
+	}
+	return now.Sub(d.condition(corev1.PodReady).LastTransitionTime.Time)
+}
+
+// Member is the daemon's address, with no URL unless it has started.
 func (d Daemon) Member() wire.Member {
+	if !d.Started() {
+		return wire.Member{Name: d.Node}
+	}
 	return wire.Member{Name: d.Node, URL: "http://" + net.JoinHostPort(d.Pod.Status.PodIP, strconv.Itoa(workloads.Port))}
 }
 
 // settling says whether the pod was made, or asked to stop, a moment ago.
 func (d Daemon) settling(now time.Time) bool {
 	since := d.Pod.CreationTimestamp.Time
-	if d.stopping() {
+	if d.Stopping() {
 		since = d.Pod.DeletionTimestamp.Add(-time.Duration(*cmp.Or(d.Pod.DeletionGracePeriodSeconds, new(int64))) * time.Second)
 	}
 	return now.Sub(since) < settleTime
@@ -113,11 +146,11 @@ func (d Daemon) settling(now time.Time) bool {
 
 func (d Daemon) state(now time.Time) string {
 	switch {
-	case d.Serves():
+	case d.Serves(), d.Answer != nil && d.Answer.State == wire.Evacuated:
 		return string(d.Answer.State)
-	case d.stopping() && (d.Answer != nil || d.settling(now)):
+	case d.Stopping() && (d.Answer != nil || d.settling(now)):
 		return string(wire.Leaving)
-	case !d.stopping() && (!d.Started() || !d.ready() && d.settling(now)):
+	case !d.Stopping() && (!d.Started() || !d.ready() && d.settling(now)):
 		return v1alpha1.NodeStarting
 	}
 	return v1alpha1.NodeUnreachable
@@ -128,8 +161,11 @@ func (d Daemon) problem(now time.Time) Problem {
 	about := func(reason, format string, args ...any) Problem {
 		return Problem{reason, fmt.Sprintf("node %s, pod %s: ", d.Node, d.Pod.Name) + fmt.Sprintf(format, args...)}
 	}
-	switch state := d.state(now); state {
-	case string(wire.Serving), string(wire.Leaving):
+	if d.Answer != nil && len(d.Answer.Problems) > 0 {
+		return about(v1alpha1.DiskFailedReason, "%q", strings.Join(d.Answer.Problems, "; "))
+	}
+	switch d.state(now) {
+	case string(wire.Serving), string(wire.Leaving), string(wire.Evacuated):
 		return Problem{}
 	case string(wire.Full):
 		return about(v1alpha1.NodesFullReason, "no room for new data: see the pool's capacity and minFree")
@@ -139,7 +175,7 @@ func (d Daemon) problem(now time.Time) Problem {
 			return about(v1alpha1.ImagePullFailedReason, "cannot pull the image %s: %s", container.Image, waiting.Message)
 		}
 		exit := cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated)
-		if exit != nil && exit.ExitCode != 0 && container.State.Running == nil && !d.stopping() {
+		if exit != nil && exit.ExitCode != 0 && container.State.Running == nil && !d.Stopping() {
 			return about(v1alpha1.CrashLoopReason, "container %s exits with code %d (%s): %q", container.Name, exit.ExitCode, exit.Reason, lastLine(exit.Message))
 		}
 	}
@@ -147,7 +183,7 @@ func (d Daemon) problem(now time.Time) Problem {
 	switch {
 	case scheduled.Reason == corev1.PodReasonUnschedulable:
 		return about(v1alpha1.UnschedulableReason, "%s", scheduled.Message)
-	case d.ready() && !d.stopping():
+	case d.ready() && !d.Stopping():
 		return about(v1alpha1.NodesUnreachableReason, "the pod is ready, but the operator gets no answer from %s", d.Member().URL)
 	case d.settling(now):
 		return Problem{}

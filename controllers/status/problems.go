@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"shuffleboard.dev/shuffleboard/api/v1alpha1"
+	"shuffleboard.dev/shuffleboard/wire"
 )
 
 // Problem is the reason and message of a condition or an event.
@@ -53,7 +54,13 @@ func (o Observation) Problems() []Problem {
 	for _, daemon := range o.Daemons {
 		for _, pod := range daemon.Blocked {
 			add(v1alpha1.PoolsOverlapReason, "node %s matches the pools %s and %s, and runs only the first: make them disjoint, or rollouts of the second may stall",
-				daemon.Node, daemon.pool(), pod.Labels[v1alpha1.PoolLabel])
+				daemon.Node, daemon.Pool(), pod.Labels[v1alpha1.PoolLabel])
+		}
+	}
+	takers := slices.ContainsFunc(o.Daemons, func(d Daemon) bool { return d.Serves() && d.Answer.State == wire.Serving })
+	for _, daemon := range o.Daemons {
+		if !takers && daemon.Answer != nil && daemon.Answer.SegmentsToMove > 0 {
+			add(v1alpha1.EvacuationBlockedReason, "node %s is leaving, and no node that stays has room for its data", daemon.Node)
 		}
 	}
 	if desired, copies := o.desiredNodes(), o.Cluster.Spec.Copies; desired > 0 && desired < copies {

@@ -70,7 +70,7 @@ func (o Observation) desiredNodes() (desired int32) {
 	var present int32
 	for _, daemon := range o.Daemons {
 		desired -= int32(len(daemon.Blocked))
-		if !daemon.stopping() {
+		if !daemon.Stopping() {
 			present++
 		}
 	}
@@ -83,9 +83,9 @@ func (o Observation) nodes() (nodes []v1alpha1.NodeStatus) {
 		oldCapacity[node.Name] = node.CapacityBytes
 	}
 	for _, daemon := range o.Daemons {
-		node := v1alpha1.NodeStatus{Name: daemon.Node, Pool: daemon.pool(), State: daemon.state(o.Now)}
+		node := v1alpha1.NodeStatus{Name: daemon.Node, Pool: daemon.Pool(), State: daemon.state(o.Now), LeavingReason: daemon.Leaving, Guarded: daemon.Guarded}
 		if answer := daemon.Answer; answer != nil {
-			node.UsedBytes, node.Segments = answer.UsedBytes, int64(answer.Segments)
+			node.UsedBytes, node.Segments, node.SegmentsToMove = answer.UsedBytes, int64(answer.Segments), int64(answer.SegmentsToMove)
 			node.CapacityBytes = max(steady(oldCapacity[node.Name], answer.CapacityBytes), min(node.UsedBytes, answer.CapacityBytes))
 		}
 		nodes = append(nodes, node)

@@ -32,8 +32,12 @@ func (in Install) daemonSet(cluster *v1alpha1.ShuffleCluster, pool v1alpha1.Pool
 				RollingUpdate: &appsv1.RollingUpdateDaemonSet{MaxUnavailable: pool.MaxUnavailable, MaxSurge: new(intstr.FromInt32(0))},
 			},
 			Template: corev1.PodTemplateSpec{
-				ObjectMeta: metav1.ObjectMeta{Labels: labels.Merge(pool.PodLabels, meta.Labels), Annotations: pool.PodAnnotations},
-				Spec:       in.daemonPod(cluster, pool),
+				ObjectMeta: metav1.ObjectMeta{
+					Labels: labels.Merge(pool.PodLabels, meta.Labels),
+					// Otherwise the cluster autoscaler removes an empty node with no SIGTERM to its daemon.
+					Annotations: labels.Merge(labels.Set{"cluster-autoscaler.kubernetes.io/enable-ds-eviction": "true"}, pool.PodAnnotations),
+				},
+				Spec: in.daemonPod(cluster, pool),
 			},
 		},
 	}

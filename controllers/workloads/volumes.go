@@ -3,11 +3,17 @@ package workloads
 import (
 	"fmt"
 	"path"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"shuffleboard.dev/shuffleboard/api/v1alpha1"
 )
+
+const dataVolumePrefix = "data-"
+
+// isData tells our volumes from those that admission adds to a pod.
+func isData(volume corev1.Volume) bool { return strings.HasPrefix(volume.Name, dataVolumePrefix) }
 
 // addVolumes gives the pod's daemon a data directory on each volume.
 func (in Install) addVolumes(pod *corev1.PodSpec, cluster string, volumes []v1alpha1.Volume) {
@@ -16,7 +22,7 @@ func (in Install) addVolumes(pod *corev1.PodSpec, cluster string, volumes []v1al
 	hostPaths := map[string]bool{}
 	for i, volume := range volumes {
 		source := volumeSource(cluster, volume)
-		mount := corev1.VolumeMount{Name: fmt.Sprintf("data-%d", i), MountPath: fmt.Sprintf("/data/%d", i)}
+		mount := corev1.VolumeMount{Name: fmt.Sprint(dataVolumePrefix, i), MountPath: fmt.Sprintf("/data/%d", i)}
 		// The root of a claim has lost+found in it, and the root of an emptyDir is open to everyone.
 		dataDir := path.Join(mount.MountPath, OperatorName)
 		if source.HostPath != nil {
@@ -30,6 +36,9 @@ func (in Install) addVolumes(pod *corev1.PodSpec, cluster string, volumes []v1al
 		pod.Volumes = append(pod.Volumes, corev1.Volume{Name: mount.Name, VolumeSource: source})
 		daemon.VolumeMounts = append(daemon.VolumeMounts, mount)
 		daemon.Args = append(daemon.Args, "--data-dir="+dataDir)
+	}
+	if LosesData(pod, nil) {
+		daemon.Args = append(daemon.Args, "--evacuate-on-exit")
 	}
 	if len(hostMounts) > 0 {
 		pod.InitContainers = []corev1.Container{in.prepareVolumes(hostMounts, daemon.Resources)}

@@ -44,6 +44,10 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .spec.bypass
+      name: Bypass
+      priority: 1
+      type: boolean
     - jsonPath: .status.conditions[?(@.type=="Degraded")].message
       name: Problem
       priority: 1
@@ -77,6 +81,37 @@ spec:
             description: ShuffleClusterSpec says where the daemons run and what they
               store on. It works when empty.
             properties:
+              autoscaling:
+                default: {}
+                description: |-
+                  Autoscaling says when a node that holds live data is evacuated and released. Until then it is guarded from
+                  Karpenter and the cluster autoscaler.
+                properties:
+                  maxGuardTime:
+                    default: 12h
+                    description: MaxGuardTime is how long any node may be guarded
+                      without a break, so that node upgrades go on. 0s means for ever.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration, such as 90m or 48h
+                      rule: self.matches('^([0-9.]+(ms|s|m|h))+$') && duration(self)
+                        >= duration('0s')
+                  releaseIdleAfter:
+                    default: 5m
+                    description: ReleaseIdleAfter is how long a node may hold data
+                      while it runs no pod of a job. 0s means for ever.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration, such as 90s or 5m
+                      rule: self.matches('^([0-9.]+(ms|s|m|h))+$') && duration(self)
+                        >= duration('0s')
+                type: object
+              bypass:
+                description: Bypass starts new jobs on Spark's own shuffle, while
+                  running jobs finish on this cluster.
+                type: boolean
               copies:
                 default: 2
                 description: Copies is how many nodes hold each segment before its
@@ -1163,7 +1198,7 @@ spec:
                     terminationGracePeriodSeconds:
                       default: 600
                       description: TerminationGracePeriodSeconds is how long a stopping
-                        daemon may take to finish its work.
+                        daemon may take to move data that would go with its pod.
                       format: int64
                       minimum: 1
                       type: integer
@@ -1286,6 +1321,17 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              repairAfter:
+                default: 1m
+                description: |-
+                  RepairAfter is how long a node may be down before its copies are made again elsewhere. It should be longer
+                  than a daemon takes to restart.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration of at least 1s, such as 90s or 5m
+                  rule: self.matches('^([0-9.]+(ms|s|m|h))+$') && duration(self) >=
+                    duration('1s')
             type: object
           status:
             default:
@@ -1374,6 +1420,14 @@ spec:
                         It ignores small changes in the disk's free space.
                       format: int64
                       type: integer
+                    guarded:
+                      description: Guarded says that autoscalers are told to leave
+                        the node alone.
+                      type: boolean
+                    leavingReason:
+                      description: LeavingReason is Cordoned, Tainted, Idle, GuardExpired
+                        or PoolChanged.
+                      type: string
                     name:
                       type: string
                     pool:
@@ -1381,8 +1435,14 @@ spec:
                     segments:
                       format: int64
                       type: integer
+                    segmentsToMove:
+                      description: SegmentsToMove counts what a leaving node holds
+                        that is not yet safe on others.
+                      format: int64
+                      type: integer
                     state:
-                      description: State is Serving, Leaving, Full, Starting or Unreachable.
+                      description: State is Serving, Leaving, Evacuated, Full, Starting
+                        or Unreachable. An Evacuated node is safe to remove.
                       type: string
                     usedBytes:
                       format: int64

@@ -16,6 +16,10 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list, watch]
+  # For the annotations that guard a node from autoscalers.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list, watch, patch]
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create, patch]
@@ -37,6 +41,10 @@ rules:
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [roles, rolebindings]
     verbs: [get, list, watch, create, patch, delete]
+  # The operator itself retires the daemons that a change of their pool displaces.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [patch, delete]
   # Held only to be granted to the daemons.
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
