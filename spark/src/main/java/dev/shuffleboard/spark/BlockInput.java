@@ -5,6 +5,7 @@ import java.io.InputStream;
 import org.apache.spark.TaskContext;
 import org.apache.spark.shuffle.FetchFailedException;
 import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
+import org.apache.spark.storage.BlockManagerId;
 
 /**
  * A reduce task's verified bytes, as a series of streams: one for each block or, when blocks can be
@@ -128,9 +129,11 @@ final class BlockInput extends InputStream {
       task.killTaskIfInterrupted();
       if (e instanceof Download.SegmentLost) {
         WantedSegment lost = ((Download.SegmentLost) e).segment;
+        BlockManagerId blamed = LossEndpoint.report(range.shuffle, lost, task::isInterrupted);
+        task.killTaskIfInterrupted();
         throw Unchecked.raise(
             new FetchFailedException(
-                lost.location,
+                blamed,
                 range.shuffle,
                 lost.attempt,
                 lost.mapIndex,

@@ -10,7 +10,9 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import org.slf4j.Logger;
@@ -19,7 +21,7 @@ import org.slf4j.LoggerFactory;
 /** What this JVM knows of the daemons: who they are, and which of them failed lately. */
 final class Cluster implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Cluster.class);
-  private static final long FRESH_NANOS = TimeUnit.SECONDS.toNanos(10);
+  private static final int REFRESH_SECONDS = 10;
   private static final long AVOID_MILLIS = 5_000;
   private static final int AVOID_STALLS = 4;
   private static final int CONTROL_MILLIS = 5_000;
@@ -28,28 +30,33 @@ final class Cluster implements AutoCloseable {
   final Settings settings;
   private final Transport transport = new Transport();
   private final ExecutorService refresher = Threads.pool("members", 1);
+  private final ScheduledExecutorService timer =
+      Executors.newSingleThreadScheduledExecutor(Threads.named("members-timer"));
   private final Map<Address, Long> avoidUntil = new ConcurrentHashMap<>();
+  private final Map<Address, Long> stalledUntil = new ConcurrentHashMap<>();
 
   private volatile Members members = Members.NONE;
   private volatile String refreshFailure = "no node has answered yet";
-  private volatile long refreshedAt = System.nanoTime() - FRESH_NANOS;
+
   private Future<?> refresh = CompletableFuture.completedFuture(null);
 
   Cluster(Settings settings) {
     this.settings = settings;
   }
 
-  /** The last list that a node gave. Never waits: an old list is replaced in the background. */
+  /** Keeps the list fresh, also in an idle JVM, which could else outlive every node it knows. */
+  void start() {
+    timer.scheduleWithFixedDelay(this::startRefresh, 0, REFRESH_SECONDS, TimeUnit.SECONDS);
+  }
+
+  /** The last list that a node gave. */
   Members members() {
-    if (System.nanoTime() - refreshedAt >= FRESH_NANOS) {
-      startRefresh();
-    }
     return members;
   }
 
   /** Like {@link #members}, but waits a little if there has been no list at all. */
   Members awaitMembers(BooleanSupplier cancelled) {
-    return members == Members.NONE ? refresh(cancelled) : members();
+    return members == Members.NONE ? refresh(cancelled) : members;
   }
 
   /** Asks for a new list, and returns the old one if none comes soon. */
@@ -72,11 +79,21 @@ final class Cluster implements AutoCloseable {
 
   /** A small call, which a healthy node answers at once. */
   <T> T control(Address node, Request request, Transport.Reader<T> reader) throws IOException {
+    return control(node, request, controlMillis(), () -> false, reader);
+  }
+
+  <T> T control(
+      Address node,
+      Request request,
+      int millis,
+      BooleanSupplier cancelled,
+      Transport.Reader<T> reader)
+      throws IOException {
     try {
-      return transport.call(node, request, controlMillis(), () -> false, reader);
+      return transport.call(node, request, millis, cancelled, reader);
     } catch (IOException e) {
-      if (!Refusal.isFinal(e)) {
-        avoid(node, e, controlMillis());
+      if (!Refusal.isFinal(e) && !Refusal.isBusy(e) && !cancelled.getAsBoolean()) {
+        avoid(node, e, millis);
       }
       throw e;
     }
@@ -95,9 +112,23 @@ final class Cluster implements AutoCloseable {
     avoid(node.address, fault, settings.stallMillis);
   }
 
+  /** A node that stalled has been seen to work again. */
+  void reportRecovery(Address node) {
+    stalledUntil.remove(node);
+  }
+
+  /** Whether the node failed lately, in any way. */
   boolean isSuspect(Address node) {
-    Long until = avoidUntil.get(node);
-    return until != null && until - System.nanoTime() > 0;
+    return isAhead(avoidUntil.get(node)) || isStalled(node);
+  }
+
+  /** Whether trying the node is likely to cost a whole timeout. */
+  boolean isStalled(Address node) {
+    return isAhead(stalledUntil.get(node));
+  }
+
+  private static boolean isAhead(Long nanoTime) {
+    return nanoTime != null && nanoTime - System.nanoTime() > 0;
   }
 
   static String describe(IOException fault) {
@@ -108,24 +139,24 @@ final class Cluster implements AutoCloseable {
 
   /** A fault that costs a timeout to discover is remembered for longer. */
   private void avoid(Address node, IOException fault, long timeoutMillis) {
-    long millis =
-        Math.max(
-            AVOID_MILLIS,
-            fault instanceof SocketTimeoutException ? AVOID_STALLS * timeoutMillis : 0);
+    boolean stalled = fault instanceof SocketTimeoutException;
+    long millis = stalled ? AVOID_STALLS * timeoutMillis : AVOID_MILLIS;
     long until = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(millis);
-    avoidUntil.merge(node, until, (old, fresh) -> old - fresh > 0 ? old : fresh);
+    (stalled ? stalledUntil : avoidUntil)
+        .merge(node, until, (old, fresh) -> old - fresh > 0 ? old : fresh);
   }
 
   private synchronized Future<?> startRefresh() {
     if (refresh.isDone()) {
-      refreshedAt = System.nanoTime();
+
       refresh = refresher.submit(this::askForMembers);
     }
     return refresh;
   }
 
   private void askForMembers() {
-    avoidUntil.values().removeIf(until -> until - System.nanoTime() <= 0);
+    avoidUntil.values().removeIf(until -> !isAhead(until));
+    stalledUntil.values().removeIf(until -> !isAhead(until));
     List<String> failures = new ArrayList<>();
     for (Member source : sources()) {
       try {
@@ -159,19 +190,22 @@ final class Cluster implements AutoCloseable {
     return suspectsLast(sources);
   }
 
-  /** Keeps the order otherwise. */
+  /** Those that stalled come last of all. Keeps the order otherwise. */
   List<Member> suspectsLast(List<Member> nodes) {
     List<Member> ordered = new ArrayList<>(nodes.size());
     List<Member> suspects = new ArrayList<>();
+    List<Member> stalled = new ArrayList<>();
     for (Member node : nodes) {
-      (isSuspect(node.address) ? suspects : ordered).add(node);
+      (isStalled(node.address) ? stalled : isSuspect(node.address) ? suspects : ordered).add(node);
     }
     ordered.addAll(suspects);
+    ordered.addAll(stalled);
     return ordered;
   }
 
   @Override
   public void close() {
+    timer.shutdownNow();
     transport.close();
   }
 }

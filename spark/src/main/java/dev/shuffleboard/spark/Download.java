@@ -6,6 +6,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.BooleanSupplier;
 import org.slf4j.Logger;
@@ -14,7 +15,6 @@ import org.slf4j.LoggerFactory;
 /** Fetches one holder's share of a reduce task's input, and turns to other copies on any fault. */
 final class Download {
   private static final Logger LOG = LoggerFactory.getLogger(Download.class);
-  private static final int MAX_ATTEMPTS_PER_REQUEST = 65_536;
 
   /** Every copy of a segment has failed. */
   static final class SegmentLost extends IOException {
@@ -41,29 +41,31 @@ final class Download {
   /** A partly taken segment is always the first. */
   private final List<WantedSegment> pending;
 
+  private Search latestSearch = Search.NOT_MADE;
+  private boolean busyThisRound;
   private boolean warned;
 
   Download(
-      Cluster cluster,
+      Plugin plugin,
       ReadRange range,
       ReadPlan.Share share,
       Batcher.Sink sink,
       BooleanSupplier cancelled) {
-    this.cluster = cluster;
-    this.locator = new Locator(cluster);
+    this.cluster = plugin.cluster;
+    this.locator = plugin.locator;
     this.range = range;
     this.preferred = share.node;
     this.pending = share.segments;
     this.cancelled = cancelled;
     this.batcher = new Batcher(sink);
     this.parser = new ResponseParser(batcher);
-    this.patience = new Patience(cluster, cancelled);
+    this.patience = new Patience(cluster, cluster.settings.lostAfterMillis, cancelled);
   }
 
   void run() throws IOException {
     while (!pending.isEmpty()) {
       WantedSegment first = pending.get(0);
-      Member node = locator.choose(first, preferred, downThisRound);
+      Member node = choose(first);
       if (node == null) {
         awaitAnotherChance(first);
       } else {
@@ -73,33 +75,61 @@ final class Download {
     batcher.flush();
   }
 
+  private Member choose(WantedSegment segment) {
+    return locator.choose(segment, preferred, downThisRound, latestSearch);
+  }
+
+  /** Every known place has failed, so it asks where else the segment may be. */
   private void awaitAnotherChance(WantedSegment segment) throws IOException {
-    // The round refreshes the members first, in case the answers came from outdated addresses.
-    if (!patience.awaitNextRound() || locator.isLost(segment)) {
-      List<String> causes = new ArrayList<>();
-      for (String name : locator.places(segment)) {
-        String cause = patience.causeOn(name);
-        causes.add(cause == null ? name + ": it is not among the known members" : cause);
+    boolean inTime = patience.awaitNextRound();
+    List<WantedSegment> stuck = new ArrayList<>(List.of(segment));
+    for (WantedSegment other : pending) {
+      if (other != segment && stuck.size() < Request.MAX_ATTEMPTS && choose(other) == null) {
+        stuck.add(other);
       }
-      throw new SegmentLost(
-          segment,
-          "No Shuffleboard node could serve map "
-              + segment.mapIndex
-              + " (attempt "
-              + segment.attempt
-              + ") of shuffle "
-              + range.shuffle
-              + ". "
-              + String.join("; ", causes));
     }
+    latestSearch = locator.search(range.shuffle, stuck, cancelled);
+    patience.checkCancelled();
+    if (choose(segment) != null) {
+      return;
+    }
+    if (latestSearch == Search.TOO_BUSY) {
+      patience.noteBusy("the search");
+    } else if (!busyThisRound && (!inTime || locator.isLost(segment, latestSearch))) {
+      throw lost(segment);
+    }
+    busyThisRound = false;
     downThisRound.clear();
+    if (latestSearch.found.containsKey(segment.attempt)) {
+      // Repair may have put a good copy where a bad one was.
+      segment.pardon();
+    }
+  }
+
+  private SegmentLost lost(WantedSegment segment) {
+    List<String> causes = new ArrayList<>();
+    for (String name : locator.places(segment)) {
+      String absence =
+          cluster.members().named(name) == null ? "it is not a member" : "it does not answer";
+      causes.add(Objects.requireNonNullElse(patience.causeOn(name), name + ": " + absence));
+    }
+    return new SegmentLost(
+        segment,
+        "No Shuffleboard node could serve map "
+            + segment.mapIndex
+            + " (attempt "
+            + segment.attempt
+            + ") of shuffle "
+            + range.shuffle
+            + ". "
+            + String.join("; ", causes));
   }
 
   private void fetchFrom(Member node) throws IOException {
     List<WantedSegment> asked = new ArrayList<>();
     for (WantedSegment segment : pending) {
       if (asked.isEmpty()
-          || (asked.size() < MAX_ATTEMPTS_PER_REQUEST && locator.isWorthAsking(segment, node))) {
+          || (asked.size() < Request.MAX_ATTEMPTS && locator.isWorthAsking(segment, node))) {
         asked.add(segment);
       }
     }
@@ -116,9 +146,11 @@ final class Download {
           request,
           cancelled,
           body -> {
+            locator.reportAnswer(node);
             parser.parse(body, asked, bad -> distrust(node, bad));
             return null;
           });
+      cluster.reportRecovery(node.address);
     } catch (ResponseParser.BadCopy bad) {
       distrust(node, bad);
     } catch (IOException fault) {
@@ -147,6 +179,13 @@ final class Download {
               + fault.getMessage(),
           fault);
     }
+    if (Refusal.isBusy(fault)) {
+      locator.reportAnswer(node);
+      patience.noteBusy("node " + node);
+      busyThisRound = true;
+      downThisRound.add(node.address);
+      return;
+    }
     patience.note(node, fault);
     // A daemon closes a response that a slow task leaves unread. If it has died, the next try
     // tells.
@@ -157,6 +196,10 @@ final class Download {
   }
 
   private void distrust(Member node, ResponseParser.BadCopy bad) {
+    if (!bad.certain && bad.segment.strikesOn(node.address) == 0) {
+      doubt(node, bad.segment);
+    }
+    bad.segment.sawDamage |= !bad.certain;
     bad.segment.strike(node.address, bad.certain);
     patience.note(node, bad);
     if (!warned) {
@@ -167,6 +210,22 @@ final class Download {
           bad.segment.attempt,
           range.shuffle,
           bad.getMessage());
+    }
+  }
+
+  /** Has the holder verify its file, so that repair replaces it if it is damaged. */
+  private void doubt(Member node, WantedSegment segment) {
+    String path =
+        cluster.settings.shufflePath(range.shuffle) + "/segments/" + segment.attempt + "/doubt";
+    try {
+      cluster.control(
+          node.address,
+          new Request("POST", path),
+          cluster.controlMillis(),
+          cancelled,
+          body -> null);
+    } catch (IOException e) {
+      LOG.debug("Cannot report a bad chunk to Shuffleboard node {}", node, e);
     }
   }
 }

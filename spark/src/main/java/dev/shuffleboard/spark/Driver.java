@@ -36,6 +36,9 @@ final class Driver implements ShuffleDriverComponents {
     Settings settings = cluster.settings;
     Members members = awaitCluster();
     lease.start();
+    env.rpcEnv()
+        .setupEndpoint(
+            LossEndpoint.NAME, new LossEndpoint(env.rpcEnv(), new LossAudit(cluster, shuffles)));
     LOG.info(
         "Shuffleboard is on: app {} in namespace {}, {} nodes at {}, {} copies",
         settings.app,
@@ -47,7 +50,7 @@ final class Driver implements ShuffleDriverComponents {
   }
 
   private Members awaitCluster() {
-    Patience patience = new Patience(cluster, () -> false);
+    Patience patience = new Patience(cluster, cluster.settings.retryMillis, () -> false);
     Members members = cluster.awaitMembers(() -> false);
     if (members == Members.NONE) {
       LOG.warn("Waiting for Shuffleboard: {}", cluster.refreshFailure());

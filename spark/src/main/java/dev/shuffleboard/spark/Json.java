@@ -6,6 +6,7 @@ import com.google.gson.JsonParser;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
 
@@ -29,5 +30,11 @@ final class Json {
   static Iterable<JsonElement> list(JsonObject object, String field) {
     JsonElement value = object.get(field);
     return value == null || value.isJsonNull() ? List.of() : value.getAsJsonArray();
+  }
+
+  static List<String> strings(JsonObject object, String field) {
+    List<String> strings = new ArrayList<>();
+    list(object, field).forEach(element -> strings.add(element.getAsString()));
+    return strings;
   }
 }

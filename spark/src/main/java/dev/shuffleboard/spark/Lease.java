@@ -81,7 +81,7 @@ final class Lease {
     try {
       renewNow(false);
       shuffles.forgetUnregistered();
-      Members members = cluster.refresh(() -> !live);
+      Members members = cluster.members();
       renewers.keySet().removeIf(name -> members.named(name) == null);
     } catch (RuntimeException e) {
       // An exception that got out would end the renewals for good.

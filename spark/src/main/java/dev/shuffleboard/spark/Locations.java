@@ -17,6 +17,11 @@ final class Locations {
 
   private Locations() {}
 
+  /** No output has it, so blaming it makes Spark drop nothing more. */
+  static BlockManagerId nowhere() {
+    return BlockManagerId$.MODULE$.apply("shuffleboard", HOST, 1, Option.empty());
+  }
+
   static BlockManagerId of(List<String> holders) {
     return BlockManagerId$.MODULE$.apply(
         PREFIX + String.join(",", holders), HOST, 1, Option.empty());

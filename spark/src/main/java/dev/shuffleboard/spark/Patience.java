@@ -14,14 +14,21 @@ final class Patience {
   private static final long FIRST_PAUSE_MILLIS = 50;
   private static final long LONGEST_PAUSE_MILLIS = 2_000;
 
+  /** Overload slows work down, so it gets this many retry timeouts. */
+  private static final int BUSY_FACTOR = 10;
+
   private final Cluster cluster;
   private final BooleanSupplier cancelled;
+  private final long millis;
   private final Map<String, String> causes = new LinkedHashMap<>();
   private boolean counting;
   private long deadline;
+  private boolean busy;
+  private long busySince;
   private long pauseMillis = FIRST_PAUSE_MILLIS;
 
-  Patience(Cluster cluster, BooleanSupplier cancelled) {
+  Patience(Cluster cluster, long millis, BooleanSupplier cancelled) {
+    this.millis = millis;
     this.cluster = cluster;
     this.cancelled = cancelled;
   }
@@ -32,8 +39,30 @@ final class Patience {
     causes.put(node.name, node + ": " + Cluster.describe(fault));
   }
 
+  /** A busy node may yet do the work, so the time for faults starts anew. */
+  void noteBusy(String who) throws IOException {
+    counting = false;
+    if (!busy) {
+      busy = true;
+      busySince = System.nanoTime();
+    }
+    long limit = (long) BUSY_FACTOR * cluster.settings.retryMillis;
+    if (TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - busySince) > limit) {
+      throw new IOException(
+          "Shuffleboard is overloaded: "
+              + who
+              + " is still busy after "
+              + limit
+              + " ms, which is "
+              + BUSY_FACTOR
+              + " times "
+              + Settings.RETRY_TIMEOUT);
+    }
+  }
+
   /** Progress earns the whole time again. */
   void reset() {
+    busy = false;
     counting = false;
     pauseMillis = FIRST_PAUSE_MILLIS;
   }
@@ -74,7 +103,7 @@ final class Patience {
   private void startCounting() {
     if (!counting) {
       counting = true;
-      deadline = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(cluster.settings.retryMillis);
+      deadline = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(millis);
     }
   }
 }

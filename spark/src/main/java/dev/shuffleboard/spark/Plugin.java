@@ -7,10 +7,12 @@ final class Plugin {
   final SparkApi spark;
   final Encoding encoding;
   final Cluster cluster;
+  final Locator locator;
 
   Plugin(SparkApi spark, SparkConf conf) {
     this.spark = spark;
     this.encoding = new Encoding(conf);
     this.cluster = new Cluster(new Settings(conf, System.getenv()));
+    this.locator = new Locator(cluster);
   }
 }

@@ -23,7 +23,7 @@ final class Prefetcher {
   private static final ExecutorService THREADS =
       Executors.newCachedThreadPool(Threads.named("fetch"));
 
-  private final Cluster cluster;
+  private final Plugin plugin;
   private final ReadRange range;
   private final BooleanSupplier killed;
   private final Deque<ReadPlan.Share> shares;
@@ -36,13 +36,12 @@ final class Prefetcher {
   private Throwable failure;
   private volatile boolean stopped;
 
-  Prefetcher(
-      Cluster cluster, ReadRange range, List<ReadPlan.Share> shares, BooleanSupplier killed) {
-    this.cluster = cluster;
+  Prefetcher(Plugin plugin, ReadRange range, List<ReadPlan.Share> shares, BooleanSupplier killed) {
+    this.plugin = plugin;
     this.range = range;
     this.killed = killed;
     this.shares = new ArrayDeque<>(shares);
-    Settings settings = cluster.settings;
+    Settings settings = plugin.cluster.settings;
     // Besides its queue, a lane holds the page that it is filling.
     long affordable =
         Math.min(settings.maxBytesInFlight / (2 * Pages.BYTES), settings.maxRequestsInFlight);
@@ -147,11 +146,7 @@ final class Prefetcher {
       try {
         for (ReadPlan.Share share = nextShare(); share != null; share = nextShare()) {
           new Download(
-                  cluster,
-                  range,
-                  share,
-                  batch -> enqueue(this, batch),
-                  Prefetcher.this::isCancelled)
+                  plugin, range, share, batch -> enqueue(this, batch), Prefetcher.this::isCancelled)
               .run();
         }
         finishLane(null);

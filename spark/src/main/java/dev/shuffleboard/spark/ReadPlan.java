@@ -38,10 +38,16 @@ final class ReadPlan {
     while (blocksByLocation.hasNext()) {
       Tuple2<BlockManagerId, Seq<Tuple3<BlockId, Object, Object>>> entry = blocksByLocation.next();
       List<String> holders = Locations.holders(entry._1());
-      String node = locator.firstChoice(holders, load, turn);
-      Share share = shares.computeIfAbsent(node, Share::new);
-      load.merge(
-          node, addSegments(entry._1(), holders, entry._2().iterator(), share.segments), Long::sum);
+      List<WantedSegment> segments = new ArrayList<>();
+      long bytes = addSegments(entry._1(), holders, entry._2().iterator(), segments);
+      Map<List<String>, List<WantedSegment>> byHolders =
+          locator.groupByLatestHolders(holders, segments);
+      byHolders.forEach(
+          (latest, group) -> {
+            String node = locator.firstChoice(latest, load, turn);
+            shares.computeIfAbsent(node, Share::new).segments.addAll(group);
+            load.merge(node, bytes / byHolders.size(), Long::sum);
+          });
     }
     List<Share> inRandomOrder = new ArrayList<>(shares.values());
     // Otherwise all reducers of a stage would start on the same nodes.

@@ -10,7 +10,7 @@ final class Refusal extends IOException {
   private static final Set<String> FINAL_CODES =
       Set.of("invalid", "unknown_call", "conflict", "app_ended", "shuffle_removed");
 
-  final String code;
+  private final String code;
 
   private Refusal(String code, String message) {
     super(message);
@@ -33,5 +33,18 @@ final class Refusal extends IOException {
   /** Whether every node would give the same answer, now and later. */
   static boolean isFinal(IOException failure) {
     return failure instanceof Refusal && FINAL_CODES.contains(((Refusal) failure).code);
+  }
+
+  /** The node works, but had no turn for the call. */
+  static boolean isBusy(IOException failure) {
+    return has(failure, "busy");
+  }
+
+  static boolean isFull(IOException failure) {
+    return has(failure, "full");
+  }
+
+  private static boolean has(IOException failure, String code) {
+    return failure instanceof Refusal && ((Refusal) failure).code.equals(code);
   }
 }

@@ -5,6 +5,9 @@ import java.io.OutputStream;
 
 /** One HTTP request. Every call of the protocol is idempotent, so it may be sent again. */
 final class Request {
+  /** The most that one read or search may name. */
+  static final int MAX_ATTEMPTS = 65_536;
+
   /** Writes the same bytes each time. A local fault must be unchecked, or the node is blamed. */
   interface Body {
     void writeTo(OutputStream out) throws IOException;

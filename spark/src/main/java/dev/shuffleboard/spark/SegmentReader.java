@@ -48,8 +48,7 @@ final class SegmentReader<K, C> implements ShuffleReader<K, C> {
   }
 
   private Records<K, C> fetch() {
-    Cluster cluster = plugin.cluster;
-    cluster.awaitMembers(task::isInterrupted);
+    plugin.cluster.awaitMembers(task::isInterrupted);
     List<ReadPlan.Share> shares =
         ReadPlan.shares(
             SparkEnv.get()
@@ -60,9 +59,9 @@ final class SegmentReader<K, C> implements ShuffleReader<K, C> {
                     range.endMap,
                     range.startPartition,
                     range.endPartition),
-            new Locator(cluster),
+            plugin.locator,
             task.partitionId());
-    Prefetcher prefetcher = new Prefetcher(cluster, range, shares, task::isInterrupted);
+    Prefetcher prefetcher = new Prefetcher(plugin, range, shares, task::isInterrupted);
     boolean joined =
         plugin.encoding.joinable && dependency.serializer().supportsRelocationOfSerializedObjects();
     Records<K, C> records =

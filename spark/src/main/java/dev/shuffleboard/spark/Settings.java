@@ -16,11 +16,12 @@ final class Settings {
   static final String NODE = PREFIX + "node";
   static final String STALL_TIMEOUT = PREFIX + "stallTimeout";
   static final String RETRY_TIMEOUT = PREFIX + "retryTimeout";
+  static final String LOST_AFTER = PREFIX + "lostAfter";
   // The driver sets these two for its executors.
   static final String APP = PREFIX + "internal.app";
   static final String NAMESPACE = PREFIX + "internal.namespace";
   static final Set<String> ALL =
-      Set.of(ENDPOINT, CLUSTER, NODE, STALL_TIMEOUT, RETRY_TIMEOUT, APP, NAMESPACE);
+      Set.of(ENDPOINT, CLUSTER, NODE, STALL_TIMEOUT, RETRY_TIMEOUT, LOST_AFTER, APP, NAMESPACE);
 
   final List<Address> endpoints;
   final String app;
@@ -31,6 +32,7 @@ final class Settings {
 
   final int stallMillis;
   final int retryMillis;
+  final int lostAfterMillis;
   final long maxBytesInFlight;
   final int maxRequestsInFlight;
   final long recordsPerSpill;
@@ -46,6 +48,7 @@ final class Settings {
             : configuredNode;
     stallMillis = millis(conf, STALL_TIMEOUT, "30s");
     retryMillis = millis(conf, RETRY_TIMEOUT, "60s");
+    lostAfterMillis = millis(conf, LOST_AFTER, "60s");
     maxBytesInFlight = conf.getSizeAsMb("spark.reducer.maxSizeInFlight", "48m") << 20;
     maxRequestsInFlight = limit(conf, "spark.reducer.maxReqsInFlight");
     recordsPerSpill = limit(conf, "spark.shuffle.spill.numElementsForceSpillThreshold");

@@ -26,8 +26,7 @@ public final class ShuffleboardManager extends SortShuffleManager {
       DriverConf.prepare(conf, System.getenv());
     }
     plugin = new Plugin(spark, conf);
-    // Fetches the list while Spark starts, so that the first task finds it there.
-    plugin.cluster.members();
+    plugin.cluster.start();
   }
 
   @Override

@@ -1,6 +1,10 @@
 package dev.shuffleboard.spark;
 
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.spark.MapOutputTrackerMaster;
@@ -8,6 +12,7 @@ import org.apache.spark.ShuffleStatus;
 import org.apache.spark.scheduler.MapStatus;
 import org.apache.spark.scheduler.TaskSchedulerImpl;
 import scala.Option;
+import scala.collection.Iterator;
 
 /** The driver's view of which map output is still needed. */
 final class Shuffles {
@@ -53,23 +58,42 @@ final class Shuffles {
     removedThrough.keySet().removeIf(shuffle -> !tracker.containsShuffle(shuffle));
   }
 
+  /** Newest first. */
+  List<Integer> registered() {
+    List<Integer> ids = new ArrayList<>();
+    for (Iterator<Object> keys = tracker.shuffleStatuses().keysIterator(); keys.hasNext(); ) {
+      ids.add((Integer) keys.next());
+    }
+    ids.sort(Comparator.reverseOrder());
+    return ids;
+  }
+
+  /** By map index, with null for a map that has no output. */
+  MapStatus[] outputs(int shuffle) {
+    Option<ShuffleStatus> status = tracker.shuffleStatuses().get(shuffle);
+    return status.isEmpty() ? new MapStatus[0] : status.get().withMapStatuses(MapStatus[]::clone);
+  }
+
+  /** Makes Spark compute these attempts' maps again when it next needs them. */
+  void unregister(int shuffle, Set<Long> attempts) {
+    Option<ShuffleStatus> status = tracker.shuffleStatuses().get(shuffle);
+    MapStatus[] outputs = outputs(shuffle);
+    for (int map = 0; map < outputs.length && status.isDefined(); map++) {
+      if (outputs[map] != null && attempts.contains(outputs[map].mapId())) {
+        status.get().removeMapOutput(map, outputs[map].location());
+      }
+    }
+    tracker.incrementEpoch();
+  }
+
   /** How many of the shuffle's finished maps have fewer holders than that. */
   int mapsWithFewerCopies(int shuffle, int copies) {
-    Option<ShuffleStatus> status = tracker.shuffleStatuses().get(shuffle);
-    if (status.isEmpty()) {
-      return 0;
+    int count = 0;
+    for (MapStatus map : outputs(shuffle)) {
+      if (map != null && Locations.holders(map.location()).size() < copies) {
+        count++;
+      }
     }
-    return status
-        .get()
-        .withMapStatuses(
-            maps -> {
-              int count = 0;
-              for (MapStatus map : maps) {
-                if (map != null && Locations.holders(map.location()).size() < copies) {
-                  count++;
-                }
-              }
-              return count;
-            });
+    return count;
   }
 }

@@ -6,6 +6,8 @@ import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
 import org.apache.spark.TaskContext;
 import org.apache.spark.storage.BlockManagerId;
 
@@ -36,20 +38,30 @@ final class Upload {
             + "&partitions="
             + partitions;
     try {
-      return Locations.of(
-          send(
-              new Request(
-                  "PUT", path, output.uploadBytes(), out -> output.writeUpload(attempt, out))));
+      return Locations.of(send(path, output));
     } catch (IOException | UncheckedIOException e) {
       task.killTaskIfInterrupted();
       throw e;
     }
   }
 
-  private List<String> send(Request request) throws IOException {
-    Patience patience = new Patience(cluster, task::isInterrupted);
+  private List<String> send(String path, MapOutput output) throws IOException {
+    long length = output.uploadBytes();
+    Set<String> full = new TreeSet<>();
+    Patience patience = new Patience(cluster, cluster.settings.retryMillis, task::isInterrupted);
     do {
+      boolean servingNodeIsBusy = false;
       for (Member node : candidates()) {
+        if (servingNodeIsBusy && !node.serving) {
+          continue;
+        }
+        Request request =
+            new Request(
+                "PUT",
+                node.serving ? path : path + "&lastResort=true",
+                length,
+                out -> output.writeUpload(attempt, out));
+        full.remove(node.name);
         try {
           return cluster.transfer(node.address, request, task::isInterrupted, Upload::readHolders);
         } catch (IOException e) {
@@ -58,16 +70,26 @@ final class Upload {
             throw new IOException(
                 "Shuffleboard node " + node + " refused " + subject() + ": " + e.getMessage(), e);
           }
+          if (Refusal.isBusy(e)) {
+            patience.noteBusy("node " + node);
+            servingNodeIsBusy |= node.serving;
+            continue;
+          }
           cluster.reportFault(node, e);
           patience.note(node, e);
+          if (Refusal.isFull(e)) {
+            full.add(node.name);
+          }
         }
         if (patience.isExhausted()) {
           break;
         }
       }
     } while (patience.awaitNextRound());
+    boolean allFull = !full.isEmpty() && full.size() >= cluster.members().all().size();
     throw new IOException(
-        "No Shuffleboard node took "
+        (allFull ? "Every Shuffleboard node is full. " : "")
+            + "No Shuffleboard node took "
             + subject()
             + " within "
             + Settings.RETRY_TIMEOUT
@@ -96,8 +118,15 @@ final class Upload {
     if (own != null) {
       serving.add(0, own);
     }
-    serving.addAll(leaving);
-    return cluster.suspectsLast(serving);
+    Collections.rotate(leaving, (int) -(attempt % Math.max(1, leaving.size())));
+    List<Member> ordered = cluster.suspectsLast(serving);
+    // A node that is known to hang is a worse bet than one that is leaving.
+    int responsive = 0;
+    while (responsive < ordered.size() && !cluster.isStalled(ordered.get(responsive).address)) {
+      responsive++;
+    }
+    ordered.addAll(responsive, cluster.suspectsLast(leaving));
+    return ordered;
   }
 
   private String subject() {
@@ -105,14 +134,7 @@ final class Upload {
   }
 
   private static List<String> readHolders(InputStream body) throws IOException {
-    List<String> holders =
-        Json.read(
-            body,
-            answer -> {
-              List<String> names = new ArrayList<>();
-              Json.list(answer, "holders").forEach(name -> names.add(name.getAsString()));
-              return names;
-            });
+    List<String> holders = Json.read(body, answer -> Json.strings(answer, "holders"));
     if (holders.isEmpty()) {
       throw new IOException("its answer names no holder");
     }

@@ -26,6 +26,9 @@ final class WantedSegment {
   int nextChunkNumber;
   boolean complete;
 
+  /** Whether any copy has sent bytes that were wrong. */
+  boolean sawDamage;
+
   /** By address, since a name that has moved may lead to a good copy after all. */
   private Map<Address, Integer> strikes = Map.of();
 
@@ -43,6 +46,10 @@ final class WantedSegment {
     strikes.merge(copy, certain ? CHANCES : 1, Integer::sum);
   }
 
+  void pardon() {
+    strikes = Map.of();
+  }
+
   int strikesOn(Address copy) {
     return strikes.getOrDefault(copy, 0);
   }
@@ -55,7 +62,7 @@ final class WantedSegment {
   void advance(int chunkBytes) {
     taken += chunkBytes;
     nextChunkNumber++;
-    strikes = Map.of();
+    pardon();
   }
 
   boolean isPartlyTaken() {

@@ -43,6 +43,8 @@ final class App implements AutoCloseable {
             .set("spark.sql.warehouse.dir", localDirectory + "/warehouse")
             .set("spark.driver.host", "127.0.0.1")
             .set("spark.ui.enabled", "false")
+            // Otherwise any garbage collection could remove the files that a test looks at.
+            .set("spark.cleaner.referenceTracking", "false")
             .set("spark.unsafe.exceptionOnMemoryLeak", "true");
     if (!stock) {
       conf.set("spark.shuffle.manager", ShuffleboardManager.class.getName());
@@ -75,6 +77,21 @@ final class App implements AutoCloseable {
 
   long mapTasks() throws TimeoutException {
     return tasks().stream().filter(task -> task.taskType().equals("ShuffleMapTask")).count();
+  }
+
+  /** No task failed, and no map ran twice. */
+  void assertUndisturbed(int maps) throws TimeoutException {
+    assertEquals(
+        List.of(),
+        tasks().stream()
+            .filter(task -> !task.taskInfo().successful())
+            .map(SparkListenerTaskEnd::reason)
+            .toList());
+    assertEquals(maps, mapTasks());
+  }
+
+  List<String> holders(int shuffle, int map) {
+    return Locations.holders(statuses(shuffle).get(map).location());
   }
 
   List<FetchFailed> fetchFailures() throws TimeoutException {

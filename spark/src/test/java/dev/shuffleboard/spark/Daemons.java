@@ -1,14 +1,21 @@
 package dev.shuffleboard.spark;
 
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
 import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -27,7 +34,10 @@ final class Daemons implements AutoCloseable {
   private final Thread killOnExit =
       new Thread(() -> processes.values().forEach(Process::destroyForcibly));
 
-  Daemons(int count) throws Exception {
+  private final List<String> sharedOptions;
+
+  Daemons(int count, String... options) throws Exception {
+    sharedOptions = List.of(options);
     Runtime.getRuntime().addShutdownHook(killOnExit);
     for (int i = 1; i <= count; i++) {
       proxies.put("n" + i, new FaultyProxy());
@@ -53,9 +63,12 @@ final class Daemons implements AutoCloseable {
     return proxies.values().stream().mapToLong(proxy -> proxy.requests(call)).sum();
   }
 
+  String peers(Collection<String> names) {
+    return names.stream().map(peer -> peer + "=" + address(peer)).collect(Collectors.joining(","));
+  }
+
   void start(String name, String... options) throws Exception {
-    String peers =
-        names().stream().map(peer -> peer + "=" + address(peer)).collect(Collectors.joining(","));
+    String peers = peers(names());
     // Something else can take a free port before the daemon does.
     for (int tries = 0; tries < 3; tries++) {
       int port;
@@ -66,6 +79,7 @@ final class Daemons implements AutoCloseable {
           new ArrayList<>(List.of(BINARY, "node", "--name", name, "--insecure", "--copies", "2"));
       command.addAll(List.of("--data-dir", Files.createDirectories(root.resolve(name)).toString()));
       command.addAll(List.of("--listen", "127.0.0.1:" + port, "--peers", peers));
+      command.addAll(sharedOptions);
       command.addAll(List.of(options));
       Process process =
           new ProcessBuilder(command)
@@ -88,6 +102,51 @@ final class Daemons implements AutoCloseable {
     processes.remove(name).destroyForcibly().onExit().join();
   }
 
+  /** The process stops, while the kernel keeps its connections open. */
+  void freeze(String name) {
+    try {
+      assertEquals(
+          0,
+          new ProcessBuilder("sh", "-c", "kill -STOP " + processes.get(name).pid())
+              .start()
+              .onExit()
+              .join()
+              .exitValue());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  void readdress(String name) throws IOException {
+    proxies.put(name, new FaultyProxy()).close();
+  }
+
+  void terminate(String name) throws InterruptedException {
+    processes.get(name).destroy();
+    processes.get(name).waitFor();
+    kill(name);
+  }
+
+  /** Tells every node, as the operator would, that these are leaving. */
+  void cordon(Collection<String> leaving) throws IOException, InterruptedException {
+    String advice =
+        leaving.stream()
+            .map(name -> "\"" + name + "\":{\"leaving\":true}")
+            .collect(Collectors.joining(",", "{", "}"));
+    for (String name : processes.keySet()) {
+      HttpRequest request =
+          HttpRequest.newBuilder(URI.create("http://" + address(name) + "/v1/admin/advice"))
+              .version(HttpClient.Version.HTTP_1_1)
+              .PUT(HttpRequest.BodyPublishers.ofString(advice))
+              .build();
+      assertEquals(
+          204,
+          HttpClient.newHttpClient()
+              .send(request, HttpResponse.BodyHandlers.discarding())
+              .statusCode());
+    }
+  }
+
   List<File> files(String name) {
     return Support.filesUnder(root.resolve(name).toFile());
   }
@@ -98,6 +157,14 @@ final class Daemons implements AutoCloseable {
 
   List<File> segments() {
     return names().stream().flatMap(name -> segments(name).stream()).toList();
+  }
+
+  void deleteEveryCopyOfMap(int map) throws IOException {
+    for (File segment : segments()) {
+      if (segment.getName().endsWith("-" + map + ".seg")) {
+        Files.delete(segment.toPath());
+      }
+    }
   }
 
   private static boolean isReady(int port) {

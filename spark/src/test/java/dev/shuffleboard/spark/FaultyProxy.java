@@ -26,12 +26,20 @@ final class FaultyProxy implements AutoCloseable {
     FLIP_RESPONSE,
     HANG_RESPONSE,
     FLIP_REQUEST,
-    HANG_REQUEST
+    HANG_REQUEST,
+    PASS_REQUEST,
+    PASS_RESPONSE,
+    /** Answers in place of the daemon. */
+    BUSY_RESPONSE
   }
 
-  private record Rule(String call, Fault fault, long offset, AtomicInteger remaining) {}
+  private record Rule(
+      String call, Fault fault, long offset, AtomicInteger remaining, Runnable action) {}
 
   private static final Pattern REQUEST_LINE = Pattern.compile("(GET|PUT|POST|DELETE) /\\S+");
+
+  private static final String BUSY =
+      "HTTP/1.1 503 Busy\r\nConnection: close\r\n\r\n{\"code\":\"busy\",\"message\":\"no turn\"}";
 
   private final ServerSocket listener = new ServerSocket(0, 128, InetAddress.getLoopbackAddress());
   private final Set<Socket> sockets = ConcurrentHashMap.newKeySet();
@@ -57,7 +65,12 @@ final class FaultyProxy implements AutoCloseable {
 
   /** Breaks so many of the requests whose first line holds the text, so many bytes in. */
   void inject(String call, Fault fault, long offset, int times) {
-    rule = new Rule(call, fault, offset, new AtomicInteger(times));
+    rule = new Rule(call, fault, offset, new AtomicInteger(times), () -> {});
+  }
+
+  /** Runs the action once, so many bytes into such a call. */
+  void interrupt(String call, Fault fault, long offset, Runnable action) {
+    rule = new Rule(call, fault, offset, new AtomicInteger(1), action);
   }
 
   int injected() {
@@ -143,16 +156,24 @@ final class FaultyProxy implements AutoCloseable {
               && due.fault.name().endsWith("REQUEST") == (from == client)
               && due.offset < start + count) {
             armed = null;
+            due.action.run();
             injected.incrementAndGet();
             int at = (int) (due.offset - start);
-            if (due.fault != Fault.FLIP_REQUEST && due.fault != Fault.FLIP_RESPONSE) {
-              to.getOutputStream().write(buffer, 0, at);
-              while (due.fault != Fault.CUT_RESPONSE && !client.isClosed()) {
-                Thread.sleep(20);
+            switch (due.fault) {
+              case FLIP_REQUEST, FLIP_RESPONSE -> buffer[at] ^= 0x10;
+              case PASS_REQUEST, PASS_RESPONSE -> {}
+              case BUSY_RESPONSE -> {
+                to.getOutputStream().write(BUSY.getBytes(StandardCharsets.UTF_8));
+                return null;
               }
-              return null;
+              default -> {
+                to.getOutputStream().write(buffer, 0, at);
+                while (due.fault != Fault.CUT_RESPONSE && !client.isClosed()) {
+                  Thread.sleep(20);
+                }
+                return null;
+              }
             }
-            buffer[at] ^= 0x10;
           }
           to.getOutputStream().write(buffer, 0, count);
         }

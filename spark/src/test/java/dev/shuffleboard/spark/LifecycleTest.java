@@ -6,12 +6,32 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import java.io.File;
 import java.nio.file.Files;
 import java.util.List;
+import org.apache.spark.ContextCleaner;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.junit.jupiter.api.Test;
 
 /** Data lives as long as Spark needs it, and no longer. */
 class LifecycleTest extends WithDaemons {
   private static final Workload WORK = new Workload(3, 2, 100, 10);
+
+  /** What Spark does once a shuffle is garbage. */
+  private static void clean(App app, int shuffle, boolean blocking) {
+    new ContextCleaner(app.spark.sc(), app.spark.sc().shuffleDriverComponents())
+        .doCleanupShuffle(shuffle, blocking);
+  }
+
+  @Test
+  void aShuffleGoesWithItsLastReference() throws Exception {
+    try (App app = start("spark.cleaner.referenceTracking=true")) {
+      WORK.check(WORK.shuffle(app));
+      Support.eventually(
+          "its segments are gone",
+          () -> {
+            System.gc();
+            return daemons.segments().isEmpty();
+          });
+    }
+  }
 
   @Test
   void stoppingEmptiesEveryNode() throws Exception {
@@ -40,7 +60,7 @@ class LifecycleTest extends WithDaemons {
     try (App app = start()) {
       JavaPairRDD<Integer, byte[]> removed = WORK.write(app);
       JavaPairRDD<Integer, byte[]> kept = WORK.write(app);
-      app.spark.sc().cleaner().get().doCleanupShuffle(0, true);
+      clean(app, 0, true);
       Support.eventually("one shuffle is left", () -> daemons.segments().size() == 2 * WORK.maps());
       WORK.check(kept);
       WORK.check(removed);
@@ -56,20 +76,24 @@ class LifecycleTest extends WithDaemons {
 
   @Test
   void aNodeThatMissedARemovalIsToldAgainAndKeepsNewerOutput() throws Exception {
+    replaceDaemons(3, "--repair-after", "1s");
     try (App app = start(Settings.NODE + "=n2")) {
       WORK.write(app);
       JavaPairRDD<Integer, byte[]> rerun = WORK.write(app);
       List<File> old = daemons.segments("n2");
       daemons.kill("n2");
-      app.spark.sc().cleaner().get().doCleanupShuffle(0, true);
-      app.spark.sc().cleaner().get().doCleanupShuffle(1, true);
+      clean(app, 0, true);
+      clean(app, 1, true);
       WORK.check(rerun);
       daemons.start("n2");
       assertEquals(2 * WORK.maps(), old.size());
       Support.eventually(
           "the next renewal has cleaned up", () -> old.stream().noneMatch(File::exists));
       WORK.check(rerun);
-      assertEquals(3 * WORK.maps(), app.mapTasks());
+      app.assertUndisturbed(3 * WORK.maps());
+      Support.eventually(
+          "only the rerun is left, and repair has brought nothing back",
+          () -> daemons.segments().size() == 2 * WORK.maps());
     }
   }
 
@@ -81,7 +105,7 @@ class LifecycleTest extends WithDaemons {
     try (App app = start(Settings.NODE + "=n1")) {
       Support.eventually("n2 hangs", () -> daemons.proxy("n2").injected() == 1);
       WORK.write(app);
-      app.spark.sc().cleaner().get().doCleanupShuffle(0, false);
+      clean(app, 0, false);
       Support.eventually("n1 is clean", () -> daemons.segments("n1").isEmpty());
     }
   }

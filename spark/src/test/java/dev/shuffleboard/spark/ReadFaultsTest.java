@@ -11,8 +11,6 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executors;
-import java.util.concurrent.Future;
 import org.apache.spark.FetchFailed;
 import org.apache.spark.HashPartitioner;
 import org.apache.spark.TaskContext;
@@ -34,15 +32,14 @@ class ReadFaultsTest extends WithDaemons {
 
   private void checkNoMapRanAgain(App app, JavaPairRDD<Integer, byte[]> shuffled) throws Exception {
     WORK.check(shuffled);
-    assertEquals(WORK.maps(), app.mapTasks());
-    assertEquals(List.of(), app.fetchFailures());
+    app.assertUndisturbed(WORK.maps());
     assertEquals(
         app.total(task -> task.shuffleWriteMetrics().bytesWritten()),
         app.total(task -> task.shuffleReadMetrics().totalBytesRead()));
   }
 
   private static String secondHolder(App app) {
-    return Locations.holders(app.statuses(0).get(0).location()).get(1);
+    return app.holders(0, 0).get(1);
   }
 
   private static void flipByte(File file, long offset) throws IOException {
@@ -77,19 +74,10 @@ class ReadFaultsTest extends WithDaemons {
   void turnsToTheOtherCopyWhenANodeDiesInTheMiddleOfABlock() throws Exception {
     try (App app = start(ON_N1)) {
       JavaPairRDD<Integer, byte[]> shuffled = WORK.write(app);
-      daemons.proxy("n1").inject("/read", FaultyProxy.Fault.HANG_RESPONSE, 400_000, 2);
-      Future<?> death =
-          Executors.newSingleThreadExecutor(Threads.named("killer"))
-              .submit(
-                  () -> {
-                    Support.eventually(
-                        "both readers are stuck", () -> daemons.proxy("n1").injected() == 2);
-                    daemons.kill("n1");
-                    daemons.proxy("n1").heal();
-                    return null;
-                  });
+      daemons
+          .proxy("n1")
+          .interrupt("/read", FaultyProxy.Fault.CUT_RESPONSE, 400_000, () -> daemons.kill("n1"));
       checkNoMapRanAgain(app, shuffled);
-      death.get();
       assertTrue(app.total(task -> task.shuffleReadMetrics().localBytesRead()) > 0);
       assertTrue(app.total(task -> task.shuffleReadMetrics().remoteBytesRead()) > 0);
     }
@@ -108,6 +96,7 @@ class ReadFaultsTest extends WithDaemons {
       flipByte(files.get(3), 1_000);
       flipByte(daemons.segments(secondHolder(app)).get(3), 300_000);
       checkNoMapRanAgain(app, shuffled);
+      assertTrue(daemons.proxy("n1").requests("/doubt") > 0);
     }
   }
 
@@ -130,7 +119,7 @@ class ReadFaultsTest extends WithDaemons {
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
   void recomputesOnlyWhenEveryCopyHasFailed(boolean nodesDie) throws Exception {
-    try (App app = start(ON_N1, Settings.RETRY_TIMEOUT + "=1s")) {
+    try (App app = start(ON_N1, Settings.LOST_AFTER + "=1s")) {
       JavaPairRDD<Integer, byte[]> shuffled = WORK.write(app);
       String second = secondHolder(app);
       BlockManagerId location = app.statuses(0).get(0).location();
@@ -143,7 +132,7 @@ class ReadFaultsTest extends WithDaemons {
       }
       WORK.check(shuffled);
       FetchFailed failure = app.fetchFailures().get(0);
-      assertEquals(location, failure.bmAddress());
+      assertEquals(nodesDie ? Locations.nowhere() : location, failure.bmAddress());
       Support.assertMentions(
           new Exception(failure.message()),
           "n1 (",

@@ -248,6 +248,22 @@ class ShuffleKindsTest extends WithDaemons {
     return keys;
   }
 
+  @Test
+  void readersThatSplitASkewedPartitionGetEachRowOnce() throws Exception {
+    try (App app = start()) {
+      Workload workload = new Workload(8, 1, 600, 1_000);
+      ShuffleHandle handle = Workload.dependency(workload.write(app)).shuffleHandle();
+      List<int[]> ranges =
+          List.of(new int[] {0, 3, 0, 1}, new int[] {3, 6, 0, 1}, new int[] {6, 8, 0, 1});
+      assertEquals(
+          IntStream.range(0, workload.records()).boxed().toList(),
+          app.spark
+              .parallelize(ranges, 3)
+              .flatMap(range -> readKeys(handle, range).iterator())
+              .collect());
+    }
+  }
+
   @ParameterizedTest
   @ValueSource(strings = {App.KRYO, App.JAVA})
   void reportsTrueMetrics(String serializer) throws Exception {

@@ -3,7 +3,6 @@ package dev.shuffleboard.spark;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import java.lang.ref.Reference;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -96,7 +95,7 @@ class SqlTest extends WithDaemons {
     for (MapStatus status : app.statuses(0)) {
       checksums.add(MapStatus.class.getMethod("checksumValue").invoke(status));
     }
-    Reference.reachabilityFence(rows);
+
     return checksums;
   }
 }

@@ -19,6 +19,11 @@ abstract class WithDaemons {
     daemons.close();
   }
 
+  void replaceDaemons(int count, String... options) throws Exception {
+    daemons.close();
+    daemons = new Daemons(count, options);
+  }
+
   /** With Kryo, unless a setting says otherwise, so that RDDs take the collecting writer. */
   App start(String... settings) throws IOException {
     return new App(
