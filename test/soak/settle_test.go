@@ -28,21 +28,26 @@ func (r *run) surveyUntilNil(check func() error) {
 // settle requires that every acknowledged segment gets two whole copies, and that removed ones go.
 func (r *run) settle(victim *nodetest.Node) {
 	r.surveyor.Advice = wire.Advice{}
+	var short []nodetest.Output
 	for attempt, written := range r.model.live {
-		if slices.Equal(written.holders, []string{victim.Name}) && r.wholeCopies(written.Output) == 0 {
+		for _, holder := range written.holders {
+			require.True(r.t, holder == victim.Name || r.Node(holder).Serves(written.Output),
+				"seed %d: %s was acknowledged on %s, which does not have it", *seed, written.SegmentID, holder)
+		}
+		copies := r.wholeCopies(written.Output)
+		if copies == 0 && slices.Equal(written.holders, []string{victim.Name}) {
 			r.model.counts.LostWithTheirOnlyCopy++
 			delete(r.model.live, attempt)
+			continue
 		}
-	}
-	for attempt, written := range r.model.live {
-		require.Positive(r.t, r.wholeCopies(written.Output), "seed %d: lost %s, acknowledged on %v; the victim was %s",
-			*seed, written.SegmentID, written.holders, victim.Name)
+		require.Positive(r.t, copies, "seed %d: lost %s; the victim was %s", *seed, written.SegmentID, victim.Name)
 		r.model.live[attempt] = acknowledged{Output: written.Output}
-	}
-	for _, written := range r.model.live {
-		if r.wholeCopies(written.Output) < 2 {
-			r.surveyUntilNil(func() error { return r.checkCopies(written.Output) })
+		if copies < 2 {
+			short = append(short, written.Output)
 		}
+	}
+	for _, output := range short {
+		r.surveyUntilNil(func() error { return r.checkCopies(output) })
 	}
 	r.surveyUntilNil(r.repeatRemovals)
 }
