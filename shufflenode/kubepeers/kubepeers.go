@@ -76,7 +76,7 @@ func Watch(ctx context.Context, config *rest.Config, namespace, service string, 
 
 // members gives one member per node, sorted by name.
 func members(endpointSlices []any) []wire.Member {
-	var all []wire.Member
+	var all, unready []wire.Member
 	for _, item := range endpointSlices {
 		slice := item.(*discoveryv1.EndpointSlice)
 		if len(slice.Ports) == 0 || slice.Ports[0].Port == nil {
@@ -85,16 +85,25 @@ func members(endpointSlices []any) []wire.Member {
 		port := strconv.Itoa(int(*slice.Ports[0].Port))
 		for _, endpoint := range slice.Endpoints {
 			state, serves := stateOf(endpoint.Conditions)
-			if !serves || endpoint.NodeName == nil || len(endpoint.Addresses) == 0 {
+			if endpoint.NodeName == nil || len(endpoint.Addresses) == 0 {
 				continue
 			}
-			all = append(all, wire.Member{
+			member := wire.Member{
 				Name:  *endpoint.NodeName,
 				URL:   "http://" + net.JoinHostPort(endpoint.Addresses[0], port),
 				Zone:  ptr.Deref(endpoint.Zone, ""),
 				State: state,
-			})
+			}
+			if serves {
+				all = append(all, member)
+			} else if state == wire.Serving {
+				unready = append(unready, member)
+			}
 		}
+	}
+	// After an outage of the API server, Kubernetes can mark every pod as not ready though all are well.
+	if !slices.ContainsFunc(all, func(m wire.Member) bool { return m.State == wire.Serving }) {
+		all = append(all, unready...)
 	}
 	// A node has two endpoints while its pod is replaced. Serving sorts first, and the first one stays.
 	rank := map[wire.NodeState]int{wire.Serving: 0, wire.Leaving: 1}

@@ -62,6 +62,10 @@ func TestWatch(t *testing.T) {
 	require.NoError(t, api.Delete(t.Context(), "first", metav1.DeleteOptions{}))
 	expect(replacement)
 
+	create("third", "peers", discoveryv1.AddressTypeIPv4, endpoint("n1", "192.0.2.1", false, false), endpoint("stopped", "192.0.2.4", false, true))
+	require.NoError(t, api.Delete(t.Context(), "second", metav1.DeleteOptions{}))
+	expect(n1) // When none is ready, readiness says nothing.
+
 	t.Run("a refused list is an error, not an empty cluster", func(t *testing.T) {
 		stranger := rest.CopyConfig(config)
 		stranger.Impersonate.UserName = "stranger"
