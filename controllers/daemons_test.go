@@ -32,7 +32,8 @@ type daemon struct {
 	node *shufflenode.Node
 	pod  *corev1.Pod
 	dir  string
-	stop func()
+	// stop ends the daemon at once, and terminate as SIGTERM does.
+	stop, terminate func()
 }
 
 func (d daemon) files(t *testing.T) []os.DirEntry {
@@ -85,7 +86,11 @@ func (s *suite) startClusterOn(t *testing.T, name, spec string, nodes []string) 
 }
 
 func (s *suite) createDaemonPod(t *testing.T, cluster, node string) *corev1.Pod {
-	template := s.daemonSet(t, cluster, "default").Spec.Template
+	return s.createPoolPod(t, cluster, "default", node)
+}
+
+func (s *suite) createPoolPod(t *testing.T, cluster, pool, node string) *corev1.Pod {
+	template := s.daemonSet(t, cluster, pool).Spec.Template
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: cluster + "-", Labels: template.Labels}, Spec: template.Spec}
 	pod.Spec.NodeName = node
 	require.NoError(t, s.Create(t.Context(), pod))
@@ -104,8 +109,8 @@ func (s *suite) runDaemon(t *testing.T, pod *corev1.Pod) daemon {
 	}
 	d.node, err = shufflenode.Open(config)
 	require.NoError(t, err)
-	stop := inBackground(t, func(ctx context.Context) error { return d.node.Serve(ctx, listener) })
-	d.stop = func() { d.node.Abandon(); stop() }
+	d.terminate = inBackground(t, func(ctx context.Context) error { return d.node.Serve(ctx, listener) })
+	d.stop = func() { d.node.Abandon(); d.terminate() }
 	t.Cleanup(d.stop)
 	s.runPod(t, pod, ip)
 	return d
@@ -126,7 +131,7 @@ func (s *suite) runPod(t *testing.T, pod *corev1.Pod, ip string) {
 	pod.Status.Phase, pod.Status.PodIP = corev1.PodRunning, ip
 	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
 	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{
-		Name: pod.Spec.Containers[0].Name, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(time.Now())}},
+		Name: pod.Spec.Containers[0].Name, Ready: true, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(time.Now())}},
 	}}
 	require.NoError(t, s.Status().Update(t.Context(), pod))
 }

@@ -57,6 +57,9 @@ func (r *reconciler) applyObjects(ctx context.Context, cluster *v1alpha1.Shuffle
 	for _, desired := range r.Build(cluster) {
 		desired.SetOwnerReferences(owners)
 		id := objectID(desired)
+		if last, ok := memory.applied[id].stored.(*appsv1.DaemonSet); ok {
+			workloads.AllowForBlocked(desired.(*appsv1.DaemonSet), memory.blocked[last.Labels[v1alpha1.PoolLabel]], last.Status)
+		}
 		result, err := r.applyIfChanged(ctx, desired, memory.applied[id])
 		current[id] = result
 		if err != nil {

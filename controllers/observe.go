@@ -25,16 +25,16 @@ func (r *reconciler) daemonPods(ctx context.Context, reader client.Reader, clust
 }
 
 // advise tells the survey what Kubernetes knows of each daemon, and returns those to ask.
-func (r *reconciler) advise(ctx context.Context, daemons []status.Daemon, memory *memory) (members []wire.Member) {
+func (r *reconciler) advise(ctx context.Context, seen *status.Observation, memory *memory) (members []wire.Member) {
 	memory.surveyor.Advice = wire.Advice{}
-	for i := range daemons {
-		daemon := &daemons[i]
+	for i := range seen.Daemons {
+		daemon := &seen.Daemons[i]
 		if daemon.Leaving = memory.planner.Leaving(daemon.Node); daemon.Retiring() && memory.turns[daemon.Pod.UID] {
 			daemon.Leaving = v1alpha1.PoolChanged
 		}
 		traits := memory.planner.Traits(daemon.Node)
 		traits.Leaving = daemon.Leaving != ""
-		traits.EvacuateOnExit = daemon.Retiring() || workloads.LosesData(&daemon.Pod.Spec, r.node(ctx, daemon.Node))
+		traits.EvacuateOnExit = strandsData(*daemon, seen.DaemonSets, r.node(ctx, daemon.Node))
 		if traits != (wire.Traits{}) {
 			memory.surveyor.Advice[daemon.Node] = traits
 		}
@@ -50,6 +50,17 @@ func (r *reconciler) advise(ctx context.Context, daemons []status.Daemon, memory
 	return members
 }
 
+// strandsData says whether the end of a daemon's pod could leave its data with no daemon: the node may have left the
+// pool, or a pod of another pool, with other disks, may be waiting to take the node.
+func strandsData(daemon status.Daemon, sets []*appsv1.DaemonSet, node *corev1.Node) bool {
+	pod := &daemon.Pod.Spec
+	return daemon.Retiring() || workloads.LosesData(pod, node) ||
+		slices.ContainsFunc(sets, func(set *appsv1.DaemonSet) bool {
+			return set.Labels[v1alpha1.PoolLabel] == daemon.Pool() && workloads.Displaces(&set.Spec.Template.Spec, pod, node)
+		}) ||
+		slices.ContainsFunc(daemon.Blocked, func(next *corev1.Pod) bool { return workloads.Displaces(&next.Spec, pod, nil) })
+}
+
 // observe surveys the cluster's daemons, which also repairs and evacuates, and finds out why any are missing.
 func (r *reconciler) observe(ctx context.Context, seen *status.Observation, memory *memory) error {
 	pods, err := r.daemonPods(ctx, r.cache, seen.Cluster.Name)
@@ -60,8 +71,14 @@ func (r *reconciler) observe(ctx context.Context, seen *status.Observation, memo
 		return err
 	}
 	seen.Daemons = status.Daemons(pods)
+	memory.blocked = map[string]int{}
+	for _, daemon := range seen.Daemons {
+		for _, pod := range daemon.Blocked {
+			memory.blocked[pod.Labels[v1alpha1.PoolLabel]]++
+		}
+	}
 	memory.surveyor.RepairAfter = seen.Cluster.Spec.RepairAfter.Duration
-	report := memory.surveyor.Run(ctx, r.advise(ctx, seen.Daemons, memory), int(seen.Cluster.Spec.Copies))
+	report := memory.surveyor.Run(ctx, r.advise(ctx, seen, memory), int(seen.Cluster.Spec.Copies))
 	answers := map[string]*survey.Node{}
 	for _, node := range report.Nodes {
 		if node.Err == nil {

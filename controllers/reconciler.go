@@ -49,7 +49,7 @@ type reconciler struct {
 	events  events.EventRecorder
 	// memories holds a *memory for each cluster's name.
 	memories sync.Map
-	// departures counts the times that a node has begun, or ceased, to be on its way out.
+	// departures counts the times that a node or a daemon has begun, or ceased, to be on its way out.
 	departures atomic.Int64
 }
 
@@ -62,6 +62,8 @@ type memory struct {
 	planner  *nodes.Planner
 	// detachedFor is the generation of the spec whose displaced daemons are out of their DaemonSets.
 	detachedFor int64
+	// blocked counts, for each pool, the pods that wait for a node which another pool has.
+	blocked map[string]int
 	// turns holds the retiring pods that are leaving.
 	turns      map[types.UID]bool
 	lastRound  time.Time
@@ -71,7 +73,7 @@ type memory struct {
 	lastServed time.Time
 	// announced holds the facts that have had their event, for as long as they last.
 	announced map[string]bool
-	// settledDrivers have connected, or have had their event.
+	// settledDrivers have connected, or have had their event. One with no label is known by its executors.
 	settledDrivers map[types.UID]bool
 	purge          *purge
 }
@@ -92,12 +94,21 @@ func addReconciler(mgr manager.Manager, api client.Client, options Options) erro
 	for _, kind := range ownedKinds {
 		controllerBuilder.Watches(kind.object, handler.EnqueueRequestsFromMapFunc(clusterOf))
 	}
-	return controllerBuilder.Watches(&corev1.Node{}, handler.Funcs{UpdateFunc: r.nodeChanged}).Complete(r)
+	hurry := handler.Funcs{UpdateFunc: r.hurry}
+	return controllerBuilder.Watches(&corev1.Node{}, hurry).Watches(&corev1.Pod{}, hurry).Complete(r)
 }
 
-// nodeChanged brings every cluster's round forward when a node is cordoned or tainted: it may have only seconds left.
-func (r *reconciler) nodeChanged(_ context.Context, change event.UpdateEvent, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) {
-	if nodes.Departure(change.ObjectOld.(*corev1.Node)) == nodes.Departure(change.ObjectNew.(*corev1.Node)) {
+// departing says whether a node is cordoned or tainted, or a daemon's pod is deleted.
+func departing(object client.Object) bool {
+	if node, ok := object.(*corev1.Node); ok {
+		return nodes.Departure(node) != ""
+	}
+	return object.GetLabels()[v1alpha1.MemberOfLabel] != "" && object.GetDeletionTimestamp() != nil
+}
+
+// hurry brings every cluster's round forward for a departure: the daemon may have only seconds left.
+func (r *reconciler) hurry(_ context.Context, change event.UpdateEvent, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) {
+	if departing(change.ObjectOld) == departing(change.ObjectNew) {
 		return
 	}
 	r.departures.Add(1)

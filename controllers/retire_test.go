@@ -107,6 +107,45 @@ func (s *suite) testSelectorChange(t *testing.T) {
 	s.awaitSegments(t, "selector", 1, 4)
 }
 
+// terminateOnceAdvised stands in for a kubelet whose preStop pause was long enough.
+func terminateOnceAdvised(t *testing.T, d daemon) {
+	version := wire.Advice{d.Name: {EvacuateOnExit: true}}.Version()
+	eventually(t, func(c *assert.CollectT) { require.Equal(c, version, summary(t, d).AdviceVersion) })
+	d.terminate()
+}
+
+func (s *suite) testRelabelledNode(t *testing.T) {
+	nodes := s.createNodes(t, "relabel-", 2)
+	daemons := s.startClusterOn(t, "relabel", `{copies: 1, pools: [{name: default, affinity: {nodeAffinity: {
+  requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: name, operator: Exists}]}]}}}}]}`, nodes)
+	startApp(t, daemons, wire.AppInfo{}, 0, 1, 2, 3)
+	require.Positive(t, daemons[0].pod.Spec.Containers[0].Lifecycle.PreStop.Sleep.Seconds)
+
+	edit(t, s, &corev1.Node{}, nodes[0], func(node *corev1.Node) { delete(node.Labels, "name") })
+	require.NoError(t, s.Delete(t.Context(), daemons[0].pod))
+	terminateOnceAdvised(t, daemons[0])
+	require.Equal(t, 4, summary(t, daemons[1]).Segments)
+}
+
+func (s *suite) testOverlappingPools(t *testing.T) {
+	nodes := s.createNodes(t, "overlap-", 2)
+	daemons := s.startClusterOn(t, "overlap", `{copies: 1, pools: [{name: default}, {name: nvme, volumes: [{hostPath: {path: /mnt}}]}]}`, nodes)
+	startApp(t, daemons, wire.AppInfo{}, 0, 1, 2, 3)
+	awaitWidth := func(width string) {
+		eventually(t, func(c *assert.CollectT) {
+			require.Equal(c, width, s.daemonSet(t, "overlap", "nvme").Spec.UpdateStrategy.RollingUpdate.MaxUnavailable.String())
+		})
+	}
+
+	blocked := s.createPoolPod(t, "overlap", "nvme", nodes[0])
+	awaitWidth("2")
+	terminateOnceAdvised(t, daemons[0])
+	require.Equal(t, 4, summary(t, daemons[1]).Segments, "the other pool's daemon will not find this one's data")
+
+	require.NoError(t, s.Delete(t.Context(), blocked, client.GracePeriodSeconds(0)))
+	awaitWidth("1")
+}
+
 func (s *suite) testDeadPodAndDeletion(t *testing.T) {
 	nodes := s.createNodes(t, "dead-", 2)
 	daemons := s.startClusterOn(t, "dead", `{}`, nodes)

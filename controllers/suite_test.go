@@ -70,6 +70,8 @@ func TestOperator(t *testing.T) {
 		"idle nodes are released":        s.testIdleNodesAreReleased,
 		"path change":                    s.testPathChange,
 		"selector change":                s.testSelectorChange,
+		"relabelled node":                s.testRelabelledNode,
+		"overlapping pools":              s.testOverlappingPools,
 		"dead pod and deletion":          s.testDeadPodAndDeletion,
 		"bypass":                         s.testBypass,
 		"pool changes":                   s.testPoolChanges,

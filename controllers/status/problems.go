@@ -53,7 +53,7 @@ func (o Observation) Problems() []Problem {
 	}
 	for _, daemon := range o.Daemons {
 		for _, pod := range daemon.Blocked {
-			add(v1alpha1.PoolsOverlapReason, "node %s matches the pools %s and %s, and runs only the first: make them disjoint, or rollouts of the second may stall",
+			add(v1alpha1.PoolsOverlapReason, "node %s matches the pools %s and %s, and runs only the first: make them disjoint",
 				daemon.Node, daemon.Pool(), pod.Labels[v1alpha1.PoolLabel])
 		}
 	}

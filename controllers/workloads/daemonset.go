@@ -14,8 +14,12 @@ import (
 	"shuffleboard.dev/shuffleboard/api/v1alpha1"
 )
 
-// A rollout waits this long after each node, so that peers and clients have its new address before the next one goes.
-const minReadySeconds = 5
+const (
+	// A rollout waits this long after each node, so that peers and clients have its new address before the next one goes.
+	minReadySeconds = 5
+	// A deleted daemon serves on for this long, in which the operator tells it whether it must evacuate.
+	noticeSeconds = 5
+)
 
 func (in Install) daemonSet(cluster *v1alpha1.ShuffleCluster, pool v1alpha1.Pool) *appsv1.DaemonSet {
 	selector := map[string]string{v1alpha1.MemberOfLabel: cluster.Name, v1alpha1.PoolLabel: pool.Name}
@@ -40,6 +44,14 @@ func (in Install) daemonSet(cluster *v1alpha1.ShuffleCluster, pool v1alpha1.Pool
 				Spec: in.daemonPod(cluster, pool),
 			},
 		},
+	}
+}
+
+// AllowForBlocked widens a rollout by the pods that can never start, because their DaemonSet counts them as unavailable.
+func AllowForBlocked(set *appsv1.DaemonSet, blocked int, status appsv1.DaemonSetStatus) {
+	update := set.Spec.UpdateStrategy.RollingUpdate
+	if width, err := intstr.GetScaledValueFromIntOrPercent(update.MaxUnavailable, int(status.DesiredNumberScheduled)-blocked, true); err == nil && blocked > 0 {
+		update.MaxUnavailable = new(intstr.FromInt(max(1, width) + blocked))
 	}
 }
 
@@ -76,6 +88,10 @@ func (in Install) daemon(cluster *v1alpha1.ShuffleCluster, pool v1alpha1.Pool) c
 	daemon.ReadinessProbe = &corev1.Probe{
 		ProbeHandler:  corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/readyz", Port: intstr.FromString(portName)}},
 		PeriodSeconds: 2, TimeoutSeconds: 5, FailureThreshold: 3,
+	}
+	// The notice is part of the grace period, and must leave most of it.
+	if *pool.TerminationGracePeriodSeconds > 2*noticeSeconds {
+		daemon.Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: noticeSeconds}}}
 	}
 	// The kubelet counts page cache as use, and spares a pod that stays within its request.
 	memory := resource.MustParse("512Mi")
