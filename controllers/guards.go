@@ -48,7 +48,9 @@ func (r *reconciler) guardNodes(ctx context.Context, seen status.Observation, pl
 			members[daemon.Node] = &nodes.Answer{Node: *daemon.Answer, Pool: daemon.Pool(), Retiring: daemon.Retiring()}
 		}
 	}
-	planner.Plan(seen.Now, seen.Cluster.Spec, members, seen.Apps)
+	if !seen.CutOff() {
+		planner.Plan(seen.Now, seen.Cluster.Spec, members, seen.Apps)
+	}
 	for i := range seen.Daemons {
 		seen.Daemons[i].Guarded = planner.Guarded(seen.Daemons[i].Node)
 	}

@@ -87,6 +87,21 @@ func (s *suite) testGuards(t *testing.T) {
 	require.Equal(t, theirs, s.annotations(t, nodes[1]))
 }
 
+func (s *suite) testGuardsOutlastACut(t *testing.T) {
+	nodes := s.createNodes(t, "cut-", 1)
+	daemons := s.startClusterOn(t, "cut", `{repairAfter: 1s}`, nodes)
+	startApp(t, daemons, wire.AppInfo{}, 0)
+	eventually(t, func(c *assert.CollectT) { require.Equal(c, nodes, s.guarded(t, nodes)) })
+
+	daemons[0].stop()
+	time.Sleep(time.Second + 5*interval)
+	require.Equal(t, nodes, s.guarded(t, nodes), "the pod is ready, so jobs may still reach it")
+
+	daemons[0].pod.Status.Conditions[0].Status = corev1.ConditionFalse
+	require.NoError(t, s.Status().Update(t.Context(), daemons[0].pod))
+	eventually(t, func(c *assert.CollectT) { require.Empty(c, s.annotations(t, nodes[0])) })
+}
+
 func (s *suite) awaitNode(t *testing.T, cluster string, index int, state wire.NodeState, reason v1alpha1.LeavingReason) {
 	t.Helper()
 	s.awaitStatus(t, cluster, func(c *assert.CollectT, status v1alpha1.ShuffleClusterStatus) {
@@ -128,7 +143,7 @@ func (s *suite) testDrain(t *testing.T) {
 
 func (s *suite) testIdleNodesAreReleased(t *testing.T) {
 	nodes := s.createNodes(t, "idle-", 12)
-	daemons := s.startClusterOn(t, "idle", `{autoscaling: {releaseIdleAfter: 2s}}`, nodes)
+	daemons := s.startClusterOn(t, "idle", `{autoscaling: {releaseIdleAfter: 0s}}`, nodes)
 	var maps []int64
 	for i := range int64(48) {
 		maps = append(maps, i)
@@ -139,6 +154,9 @@ func (s *suite) testIdleNodesAreReleased(t *testing.T) {
 		held[d.Name] = summary(t, d).Segments
 	}
 	eventually(t, func(c *assert.CollectT) { require.Len(c, s.guarded(t, nodes), 12) })
+	edit(t, s, &v1alpha1.ShuffleCluster{}, "idle", func(cluster *v1alpha1.ShuffleCluster) {
+		cluster.Spec.Autoscaling.ReleaseIdleAfter.Duration = time.Second
+	})
 	eventually(t, func(c *assert.CollectT) { require.Len(c, s.guarded(t, nodes), 2) })
 
 	stayers := s.guarded(t, nodes)

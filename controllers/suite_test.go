@@ -72,6 +72,7 @@ func TestOperator(t *testing.T) {
 		"selector change":                s.testSelectorChange,
 		"relabelled node":                s.testRelabelledNode,
 		"overlapping pools":              s.testOverlappingPools,
+		"guards outlast a cut":           s.testGuardsOutlastACut,
 		"dead pod and deletion":          s.testDeadPodAndDeletion,
 		"bypass":                         s.testBypass,
 		"pool changes":                   s.testPoolChanges,

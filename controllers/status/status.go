@@ -2,6 +2,7 @@
 package status
 
 import (
+	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -60,6 +61,11 @@ func (o Observation) ServingNodes() (serving int32) {
 		}
 	}
 	return serving
+}
+
+// CutOff says that no daemon answers though some are ready, so that the fault may be the operator's alone.
+func (o Observation) CutOff() bool {
+	return slices.ContainsFunc(o.Daemons, Daemon.ready) && !slices.ContainsFunc(o.Daemons, func(d Daemon) bool { return d.Answer != nil })
 }
 
 func (o Observation) desiredNodes() (desired int32) {
