@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"shuffleboard.dev/shuffleboard/api/v1alpha1"
+	"shuffleboard.dev/shuffleboard/controllers/workloads"
 	"shuffleboard.dev/shuffleboard/wire"
 )
 
@@ -94,6 +95,25 @@ func (s *suite) testDriverNeverConnects(t *testing.T) {
 	require.Empty(t, s.events(t, "pending", v1alpha1.NeverConnectedReason))
 }
 
+func (s *suite) testOnlyExecutorsAreLabelled(t *testing.T) {
+	s.startCluster(t, "half", 1)
+	run := func(name, job string, annotations map[string]string) {
+		pod := labelledPod(name, "half")
+		pod.Labels["spark-role"], pod.Labels["spark-app-selector"], pod.Annotations = "executor", job, annotations
+		require.NoError(t, s.Create(t.Context(), pod))
+		s.runPod(t, pod, "192.0.2.1")
+	}
+	run("half-wired", "wired", map[string]string{v1alpha1.PluginImageAnnotation: "shuffleboard:old"})
+	run("half-first", "unwired", nil)
+	require.Contains(t, s.awaitEvent(t, "half-first", v1alpha1.NeverConnectedReason), "on the driver's pod")
+
+	run("half-second", "unwired", nil)
+	run("half-other", "other", nil)
+	s.awaitEvent(t, "half-other", v1alpha1.NeverConnectedReason)
+	require.Empty(t, s.events(t, "half-second", v1alpha1.NeverConnectedReason), "a job is told once")
+	require.Empty(t, s.events(t, "half-wired", v1alpha1.NeverConnectedReason))
+}
+
 func (s *suite) deleteCluster(t *testing.T, name string) {
 	require.NoError(t, s.Delete(t.Context(), &v1alpha1.ShuffleCluster{ObjectMeta: metav1.ObjectMeta{Name: name}}))
 }
@@ -165,4 +185,30 @@ func (s *suite) testForcedDeletionWithDeadNode(t *testing.T) {
 	require.Empty(t, daemons[0].files(t))
 	require.Contains(t, s.awaitEvent(t, "forced", v1alpha1.DataLeftReason), "did not remove it: n2")
 	require.NotEmpty(t, neighbours[0].files(t), "another cluster on the same node keeps its data")
+}
+
+func (s *suite) testDeletionWithCrashLoop(t *testing.T) {
+	daemons := s.startCluster(t, "crashing", 3)
+	for _, d := range daemons {
+		d.stop()
+	}
+	for _, d := range daemons[:2] {
+		d.pod.Status.ContainerStatuses[0].Ready, d.pod.Status.Conditions[0].Status = false, corev1.ConditionFalse
+		require.NoError(t, s.Status().Update(t.Context(), d.pod))
+	}
+	// The first node's sweeper has run already, as it may have under an earlier leader.
+	finished := workloads.Install{Image: "shuffleboard:test"}.Sweeper(daemons[0].pod)
+	require.NoError(t, s.Create(t.Context(), finished))
+	finished.Status.Phase = corev1.PodSucceeded
+	require.NoError(t, s.Status().Update(t.Context(), finished))
+
+	s.deleteCluster(t, "crashing")
+	s.awaitGone(t, "crashing")
+	require.Contains(t, s.awaitEvent(t, "crashing", v1alpha1.DataLeftReason), "did not remove it: n2, n3")
+	var sweeper corev1.Pod
+	require.NoError(t, s.Get(t.Context(), key(workloads.SweeperName(daemons[1].pod)), &sweeper))
+	require.Equal(t, "n2", sweeper.Spec.NodeName)
+	require.Equal(t, "/var/lib/shuffleboard/crashing", sweeper.Spec.Volumes[0].HostPath.Path)
+	require.Equal(t, []string{"empty-volumes", sweeper.Spec.Containers[0].VolumeMounts[0].MountPath}, sweeper.Spec.Containers[0].Args)
+	require.True(t, apierrors.IsNotFound(s.Get(t.Context(), key(workloads.SweeperName(daemons[2].pod)), &sweeper)), "a dead node can run none")
 }

@@ -1,6 +1,9 @@
 package controllers
 
 import (
+	"maps"
+	"strings"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -39,7 +42,8 @@ func slim(object any) (any, error) {
 			object.Spec = corev1.PodSpec{NodeName: object.Spec.NodeName}
 		}
 		if podwebhook.IsExecutor(object) {
-			object.Annotations, object.Status = nil, corev1.PodStatus{Phase: object.Status.Phase}
+			object.Status = corev1.PodStatus{Phase: object.Status.Phase}
+			maps.DeleteFunc(object.Annotations, func(key, _ string) bool { return !strings.HasPrefix(key, v1alpha1.GroupVersion.Group) })
 		}
 	}
 	return object, nil

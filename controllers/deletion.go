@@ -19,6 +19,7 @@ import (
 	"shuffleboard.dev/shuffleboard/api/v1alpha1"
 	"shuffleboard.dev/shuffleboard/controllers/nodes"
 	"shuffleboard.dev/shuffleboard/controllers/status"
+	"shuffleboard.dev/shuffleboard/controllers/workloads"
 	"shuffleboard.dev/shuffleboard/survey"
 )
 
@@ -36,6 +37,8 @@ type purge struct {
 	// deadline is when to stop waiting for daemons that do not answer.
 	deadline time.Time
 	emptied  map[types.UID]bool
+	// sweeping is set once pods have been started to do what failing daemons did not.
+	sweeping bool
 	over     bool
 }
 
@@ -57,8 +60,14 @@ func (r *reconciler) windDown(ctx context.Context, seen status.Observation, memo
 	}
 
 	var left []string
+	overdue := !state.sweeping && !seen.Now.Before(state.deadline)
 	for _, daemon := range r.purgeDaemons(ctx, seen.Daemons, state) {
-		left = append(left, daemon.Node)
+		if overdue && r.startSweeper(ctx, daemon) {
+			state.begun, state.sweeping, state.deadline = true, true, seen.Now.Add(patientRounds*r.Interval)
+		}
+		if !r.swept(ctx, daemon) {
+			left = append(left, daemon.Node)
+		}
 	}
 	nodes := strings.Join(left, ", ")
 	if len(left) > 0 && seen.Now.Before(state.deadline) {
@@ -124,6 +133,25 @@ func (r *reconciler) purgeDaemon(ctx context.Context, daemon status.Daemon) erro
 	ctx, cancel := context.WithTimeout(ctx, purgeTimeout)
 	defer cancel()
 	return r.daemons.Purge(ctx, daemon.Member().URL)
+}
+
+// startSweeper starts a pod that empties the hostPaths of a daemon that fails on a live node, if this is one.
+func (r *reconciler) startSweeper(ctx context.Context, daemon status.Daemon) bool {
+	sweeper := r.Sweeper(daemon.Pod)
+	if !daemon.ComingUp() || len(sweeper.Spec.Volumes) == 0 {
+		return false
+	}
+	err := client.IgnoreAlreadyExists(r.api.Create(ctx, sweeper))
+	if err != nil {
+		log.FromContext(ctx).Error(err, "Cannot start a pod to remove a daemon's data", "node", daemon.Node)
+	}
+	return err == nil
+}
+
+func (r *reconciler) swept(ctx context.Context, daemon status.Daemon) bool {
+	var sweeper corev1.Pod
+	err := r.cache.Get(ctx, client.ObjectKey{Namespace: r.Namespace, Name: workloads.SweeperName(daemon.Pod)}, &sweeper)
+	return err == nil && sweeper.Status.Phase == corev1.PodSucceeded
 }
 
 // removeAll deletes what the operator made for a cluster, and takes its guards off the nodes. It waits for no pod.

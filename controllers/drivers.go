@@ -47,6 +47,14 @@ func (r *reconciler) checkDrivers(ctx context.Context, seen status.Observation, 
 	settled := map[types.UID]bool{}
 	for _, pod := range pods.Items {
 		if podwebhook.IsExecutor(&pod) {
+			// A driver that was set up by hand names no pod, and these executors may be its.
+			if job := types.UID(pod.Namespace + "/" + pod.Labels["spark-app-selector"]); !connected[""] && r.lacksWiredDriver(&pod, seen.Now) {
+				if !settled[job] && !memory.settledDrivers[job] {
+					r.event(&pod, corev1.EventTypeWarning, status.Problem{Reason: v1alpha1.NeverConnectedReason, Message: fmt.Sprintf(
+						"This executor's driver does not use ShuffleCluster %s. Put the label %s on the driver's pod.", seen.Cluster.Name, v1alpha1.ClusterLabel)})
+				}
+				settled[job] = true
+			}
 			continue
 		}
 		start, ran := runTime(&pod, seen.Now)
@@ -68,6 +76,12 @@ func (r *reconciler) checkDrivers(ctx context.Context, seen status.Observation, 
 	}
 	memory.settledDrivers = settled
 	return nil
+}
+
+// lacksWiredDriver says whether an executor has run for a while with the label, but not from a driver with the plugin.
+func (r *reconciler) lacksWiredDriver(executor *corev1.Pod, now time.Time) bool {
+	return executor.Status.Phase == corev1.PodRunning && now.Sub(executor.CreationTimestamp.Time) >= r.ConnectTimeout &&
+		executor.Annotations[v1alpha1.PluginImageAnnotation] == "" && executor.Annotations[v1alpha1.BypassedAnnotation] == ""
 }
 
 // runTime says when the last of a pod's containers started, and how long the pod has run since.

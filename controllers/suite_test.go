@@ -73,6 +73,8 @@ func TestOperator(t *testing.T) {
 		"relabelled node":                s.testRelabelledNode,
 		"overlapping pools":              s.testOverlappingPools,
 		"guards outlast a cut":           s.testGuardsOutlastACut,
+		"only executors are labelled":    s.testOnlyExecutorsAreLabelled,
+		"deletion with a crash loop":     s.testDeletionWithCrashLoop,
 		"dead pod and deletion":          s.testDeadPodAndDeletion,
 		"bypass":                         s.testBypass,
 		"pool changes":                   s.testPoolChanges,

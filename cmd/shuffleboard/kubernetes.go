@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
 	"shuffleboard.dev/shuffleboard/controllers/prepare"
@@ -9,7 +11,11 @@ import (
 
 // kubernetesCommands are the roles that only run in a pod.
 func kubernetesCommands() []*cobra.Command {
-	return []*cobra.Command{operatorCommand(), hookCommand(), copyPluginCommand(), prepareVolumesCommand()}
+	return []*cobra.Command{
+		operatorCommand(), hookCommand(), copyPluginCommand(),
+		volumesCommand("prepare-volumes", "Hand new hostPath directories to the daemon's user", prepare.Volume),
+		volumesCommand("empty-volumes", "Remove the data in a daemon's hostPath directories", prepare.Empty),
+	}
 }
 
 // A newer operator runs this in an older image, to give executors their driver's jar, so its arguments are fixed.
@@ -23,19 +29,17 @@ func copyPluginCommand() *cobra.Command {
 	}
 }
 
-func prepareVolumesCommand() *cobra.Command {
+func volumesCommand(name, short string, each func(dir string, owner int) error) *cobra.Command {
 	return &cobra.Command{
-		Use:    "prepare-volumes DIR...",
-		Short:  "Hand new hostPath directories to the daemon's user",
+		Use:    name + " DIR...",
+		Short:  short,
 		Hidden: true,
 		Args:   cobra.MinimumNArgs(1),
-		RunE: func(_ *cobra.Command, dirs []string) error {
+		RunE: func(_ *cobra.Command, dirs []string) (err error) {
 			for _, dir := range dirs {
-				if err := prepare.Volume(dir, int(workloads.User)); err != nil {
-					return err
-				}
+				err = errors.Join(err, each(dir, int(workloads.User)))
 			}
-			return nil
+			return err
 		},
 	}
 }

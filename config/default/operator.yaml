@@ -104,10 +104,10 @@ rules:
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [roles, rolebindings]
     verbs: [get, list, watch, create, patch, delete]
-  # The operator itself retires the daemons that a change of their pool displaces.
+  # The operator itself retires the daemons that a change of their pool displaces, and sweeps up after failing ones.
   - apiGroups: [""]
     resources: [pods]
-    verbs: [patch, delete]
+    verbs: [create, patch, delete]
   # Held only to be granted to the daemons.
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]

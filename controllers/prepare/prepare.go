@@ -1,4 +1,4 @@
-// Package prepare is the work of the init containers, whose image has no shell.
+// Package prepare is the work of the helper containers, whose image has no shell.
 package prepare
 
 import (
@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"syscall"
 )
 
@@ -37,6 +38,19 @@ func Volume(path string, owner int) error {
 		return err
 	}
 	return dir.Chown(owner, owner)
+}
+
+// Empty removes what is in a directory, if Volume has handed it to that owner. Any other never held shuffle data.
+func Empty(path string, owner int) error {
+	info, err := os.Stat(path)
+	if err != nil || int(info.Sys().(*syscall.Stat_t).Uid) != owner {
+		return err
+	}
+	entries, err := os.ReadDir(path)
+	for _, entry := range entries {
+		err = errors.Join(err, os.RemoveAll(filepath.Join(path, entry.Name())))
+	}
+	return err
 }
 
 // Plugin copies the jar to where a Spark container, which runs as any user, can read it.

@@ -26,6 +26,22 @@ func TestVolumeLeavesOtherFilesAlone(t *testing.T) {
 	require.EqualValues(t, os.Geteuid(), after.Sys().(*syscall.Stat_t).Uid)
 }
 
+func TestEmptyTouchesOnlyItsOwnersDirectory(t *testing.T) {
+	dir, elsewhere := t.TempDir(), t.TempDir()
+	require.NoError(t, os.MkdirAll(filepath.Join(dir, "app", "0"), 0o700))
+	require.NoError(t, os.WriteFile(filepath.Join(elsewhere, "kept"), nil, 0o600))
+	require.NoError(t, os.Symlink(elsewhere, filepath.Join(dir, "link")))
+
+	require.NoError(t, prepare.Empty(dir, os.Geteuid()+1))
+	require.DirExists(t, filepath.Join(dir, "app", "0"))
+
+	require.NoError(t, prepare.Empty(dir, os.Geteuid()))
+	left, err := os.ReadDir(dir)
+	require.NoError(t, err)
+	require.Empty(t, left)
+	require.FileExists(t, filepath.Join(elsewhere, "kept"))
+}
+
 func TestPluginIsReadableByAnyUserAndSurvivesARerun(t *testing.T) {
 	from, to := filepath.Join(t.TempDir(), "from.jar"), filepath.Join(t.TempDir(), "to.jar")
 	require.NoError(t, os.WriteFile(from, []byte("jar"), 0o400))
