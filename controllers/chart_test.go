@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -29,6 +30,18 @@ func TestRenderedChartIsSafeToApply(t *testing.T) {
 	require.Contains(t, complaint, "'repo'")
 }
 
+func TestImageAsPeopleTypeIt(t *testing.T) {
+	values := filepath.Join(t.TempDir(), "values.yaml")
+	require.NoError(t, os.WriteFile(values, []byte("image: {repository: 'registry:5000/shuffleboard', tag: 20270102}"), 0o600))
+	manifests, err := helmTemplate(t, "--values", values)
+	require.NoError(t, err, manifests)
+	require.Contains(t, manifests, `"registry:5000/shuffleboard:20270102"`)
+
+	complaint, err := helmTemplate(t, "--set", "image.repository=registry:5000/shuffleboard:v2")
+	require.Error(t, err)
+	require.Contains(t, complaint, "move that to image.tag")
+}
+
 func TestCRDFitsInTheAnnotationOfKubectlApply(t *testing.T) {
 	manifest, err := os.ReadFile(crdFile)
 	require.NoError(t, err)
@@ -44,6 +57,7 @@ func (s *suite) testRights(t *testing.T) {
 			{Verb: "list", Resource: "secrets", Namespace: namespace},
 			{Verb: "create", Group: "apps", Resource: "daemonsets", Namespace: "default"},
 			{Verb: "patch", Resource: "pods", Namespace: "default"},
+			{Verb: "create", Resource: "pods", Namespace: "default"},
 			{Verb: "patch", Group: "admissionregistration.k8s.io", Resource: "mutatingwebhookconfigurations", Name: "other"},
 		},
 		"shuffleboard-rights": {

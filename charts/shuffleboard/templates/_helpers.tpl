@@ -16,7 +16,12 @@ app.kubernetes.io/component: operator
 {{- end }}
 
 {{- define "shuffleboard.image" -}}
-{{ printf "%s:%v" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+{{- if regexMatch ":[^/]*$" .Values.image.repository }}
+{{- fail "image.repository ends in a tag: move that to image.tag" }}
+{{- end }}
+{{- /* A number in a values file is a float, which would print as 2.0270102e+07. */}}
+{{- $tag := .Values.image.tag | default .Chart.AppVersion }}
+{{- printf "%s:%v" .Values.image.repository (kindIs "string" $tag | ternary $tag (int64 $tag)) | quote }}
 {{- end }}
 
 {{/* What the pods of the operator and of the hooks have in common. */}}
