@@ -10,34 +10,40 @@ import (
 	"shuffleboard.dev/shuffleboard/wire"
 )
 
+// After a timeout, this many of the remaining candidates are probed at once and the rest are given up.
+const probedAfterTimeout = 16
+
 // sendCopies stores a segment on up to wanted of the candidates at once, going down the list as they fail.
 // It returns those that have it, in the list's order, and the errors of those that were tried in vain.
 func (n *Node) sendCopies(
 	ctx context.Context, header wire.Upload, source *growingStream, candidates []wire.Member, wanted int,
 ) (holders []string, failures []error) {
-	turns := make(chan int, len(candidates))
-	for i := range candidates {
-		turns <- i
-	}
-	close(turns)
-
-	holders, failures = make([]string, len(candidates)), make([]error, len(candidates))
-	var senders sync.WaitGroup
-	for range wanted {
-		senders.Go(func() {
-			for i := range turns {
-				if failures[i] = n.sendCopy(ctx, candidates[i], header, source); failures[i] == nil {
-					holders[i] = candidates[i].Name
-				}
-				if ctx.Err() != nil || !anotherPeerMayHelp(failures[i], source) {
-					return
-				}
+	for len(holders) < wanted && len(candidates) > 0 && ctx.Err() == nil {
+		turn := candidates[:min(len(candidates), wanted-len(holders))]
+		candidates = candidates[len(turn):]
+		errs := callEach(turn, func(peer wire.Member) error { return n.sendCopy(ctx, peer, header, source) })
+		for i, err := range errs {
+			if err == nil {
+				holders = append(holders, turn[i].Name)
+			} else if failures = append(failures, err); !anotherPeerMayHelp(err, source) {
+				candidates = nil
 			}
-		})
+		}
+		if slices.ContainsFunc(errs, isTimeout) {
+			candidates = n.peers.responsive(candidates[:min(len(candidates), probedAfterTimeout)])
+		}
 	}
-	senders.Wait()
-	return slices.DeleteFunc(holders, func(name string) bool { return name == "" }),
-		slices.DeleteFunc(failures, func(err error) bool { return err == nil })
+	return holders, failures
+}
+
+func callEach(peers []wire.Member, call func(wire.Member) error) []error {
+	errs := make([]error, len(peers))
+	var calls sync.WaitGroup
+	for i, peer := range peers {
+		calls.Go(func() { errs[i] = call(peer) })
+	}
+	calls.Wait()
+	return errs
 }
 
 func anyRefusal(failures []error, code wire.Code) bool {
@@ -45,12 +51,12 @@ func anyRefusal(failures []error, code wire.Code) bool {
 }
 
 func anotherPeerMayHelp(err error, source *growingStream) bool {
-	code := wire.CodeOf(err)
-	return err != nil && code != wire.AppEnded && code != wire.ShuffleRemoved && !source.damaged.Load()
+	aboutSegment := []wire.Code{wire.AppEnded, wire.ShuffleRemoved, wire.Conflict}
+	return !slices.Contains(aboutSegment, wire.CodeOf(err)) && !source.damaged.Load()
 }
 
 func (n *Node) sendCopy(ctx context.Context, peer wire.Member, header wire.Upload, source *growingStream) error {
-	if err := n.peers.probeIfSuspect(ctx, peer); err != nil {
+	if err := n.peers.probeIfSuspect(peer); err != nil {
 		return err
 	}
 	err := n.upload(ctx, peer, header, source)
@@ -62,9 +68,9 @@ func (n *Node) sendCopy(ctx context.Context, peer wire.Member, header wire.Uploa
 	if code := wire.CodeOf(err); source.stored && (code == wire.Corrupt || code == wire.Invalid) {
 		source.damaged.Store(true)
 	}
-	saysHowPeerIs := ctx.Err() == nil && (err == nil || anotherPeerMayHelp(err, source))
+	saysHowPeerIs := ctx.Err() == nil && anotherPeerMayHelp(err, source)
 	if saysHowPeerIs && n.peers.note(peer, err) {
-		n.log.Info("sending copies elsewhere", "peer", peer.Name, "cause", err.Error())
+		n.log.V(logLevelOf(err)).Info("sending copies elsewhere", "peer", peer.Name, "cause", err.Error())
 	}
 	return err
 }
@@ -80,7 +86,20 @@ func (n *Node) upload(ctx context.Context, peer wire.Member, header wire.Upload,
 	return err
 }
 
-func isBrokenConnection(err error) bool {
+// logLevelOf keeps a peer that is full or busy, which fails again after each probe, out of the usual log.
+func logLevelOf(err error) int {
+	if code := wire.CodeOf(err); code == wire.NoRoom || code == wire.Busy {
+		return 1
+	}
+	return 0
+}
+
+func isTimeout(err error) bool {
 	netErr, ok := errors.AsType[net.Error](err)
-	return ok && !netErr.Timeout()
+	return ok && netErr.Timeout()
+}
+
+func isBrokenConnection(err error) bool {
+	operation, ok := errors.AsType[*net.OpError](err)
+	return err != nil && wire.CodeOf(err) == "" && !isTimeout(err) && (!ok || operation.Op != "dial")
 }

@@ -1,6 +1,7 @@
 package shufflenode_test
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -231,4 +233,63 @@ func TestABusyPeerSlowsAWriterDownButCostsNoCopy(t *testing.T) {
 	commit, err := upload.finish()
 	require.NoError(t, err)
 	assert.Equal(t, []string{"n1", "n2"}, commit.Holders)
+}
+
+func TestAWriterThatOutlastsThePeersPatienceStillGetsItsCopies(t *testing.T) {
+	t.Parallel()
+	cluster := nodetest.Start(t, 2)
+	upload := beginUpload(t, cluster, cluster.Nodes[0], nodetest.NewOutput(shuffle, 1, 300_000))
+	// Enough to keep the origin waiting, and too little for it to pass on.
+	for range 8 {
+		time.Sleep(wire.ClientStall / 7)
+		_, err := upload.body.Write(upload.rest[:5000])
+		require.NoError(t, err)
+		upload.rest = upload.rest[5000:]
+	}
+	commit, err := upload.finish()
+	require.NoError(t, err)
+	assert.Equal(t, []string{"n1", "n2"}, commit.Holders)
+}
+
+func TestManyHungPeersAreFoundTogether(t *testing.T) {
+	t.Parallel()
+	cluster := nodetest.Start(t, 12)
+	for _, peer := range cluster.Nodes[1:] {
+		peer.Hang(true)
+	}
+	// One stall per peer would take 110 s.
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	commit, err := cluster.Nodes[0].Put(ctx, nodetest.NewOutput(shuffle, 1, 10))
+	require.NoError(t, err)
+	assert.Equal(t, []string{"n1"}, commit.Holders)
+}
+
+func TestOtherBytesAreRefusedThroughANodeThatLacksTheKey(t *testing.T) {
+	t.Parallel()
+	cluster := nodetest.Start(t, 3)
+	_, third := secondAndThird(cluster)
+	cluster.Nodes[0].MustPut(nodetest.NewOutput(shuffle, 1, 10))
+	_, err := third.Put(t.Context(), nodetest.NewOutput(shuffle, 1, 11))
+	assert.Equal(t, wire.Conflict, wire.CodeOf(err))
+	assert.Empty(t, third.Files()[1:], "only the app's directory is left")
+}
+
+func TestCapacityCountsTheBlocksOfSmallFiles(t *testing.T) {
+	t.Parallel()
+	node := nodetest.Start(t, 1, func(c *shufflenode.Config) { c.Store.Capacity = 10 * 4096 }).Nodes[0]
+	for attempt := range int64(20) {
+		_, _ = node.Put(t.Context(), nodetest.NewOutput(shuffle, attempt, 10))
+	}
+	assert.Equal(t, 10, node.Summary().Segments)
+}
+
+func TestAVanishedDiskIsNamedAndTheOtherServes(t *testing.T) {
+	t.Parallel()
+	node := nodetest.Start(t, 1).Nodes[0]
+	require.NoError(t, os.Remove(node.Config.Store.Dirs[0]))
+	summary := node.Summary()
+	assert.Equal(t, wire.Serving, summary.State)
+	assert.Contains(t, summary.Problems[0], node.Config.Store.Dirs[0])
+	node.MustPut(nodetest.NewOutput(shuffle, 1, 10))
 }

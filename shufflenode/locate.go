@@ -9,28 +9,60 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"shuffleboard.dev/shuffleboard/survey"
 	"shuffleboard.dev/shuffleboard/wire"
 )
 
 const (
 	maxSearchSize = 2 << 20
-	// An answer that found everything is reused for this long, so that a stage's reducers share one search.
+	// A result is kept for this long, so that a stage's reducers share one search.
 	searchFreshFor = time.Second
 	maxSearches    = 16
 )
 
-// searches lets callers share the searches of a shuffle. Shuffles share a fixed number of slots, which bounds
-// both the searches under way and the results kept.
-type searches [maxSearches]struct {
-	sync.Mutex
-	latest *searchResult
+// searches holds each shuffle's search that is under way or has just finished.
+type searches struct {
+	turns  *semaphore.Weighted
+	mu     sync.Mutex
+	latest map[wire.ShuffleID]*sharedSearch
 }
 
-type searchResult struct {
-	shuffle wire.ShuffleID
-	began   time.Time
+type sharedSearch struct {
+	began time.Time
+	done  chan struct{}
 	survey.Whereabouts
+}
+
+func newSearches() *searches {
+	return &searches{turns: semaphore.NewWeighted(maxSearches), latest: map[wire.ShuffleID]*sharedSearch{}}
+}
+
+// join gives the shuffle's latest search, or starts one if there is none but the outdated.
+func (s *searches) join(shuffle wire.ShuffleID, outdated *sharedSearch, run func() survey.Whereabouts) (*sharedSearch, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if latest := s.latest[shuffle]; latest != nil && latest != outdated {
+		return latest, nil
+	}
+	if !s.turns.TryAcquire(1) {
+		return nil, wire.Refuse(wire.Busy, "the node is busy with other searches")
+	}
+	search := &sharedSearch{began: time.Now(), done: make(chan struct{})}
+	s.latest[shuffle] = search
+	go func() {
+		search.Whereabouts = run()
+		s.turns.Release(1)
+		close(search.done)
+		time.Sleep(searchFreshFor)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.latest[shuffle] == search {
+			delete(s.latest, shuffle)
+		}
+	}()
+	return search, nil
 }
 
 func (n *Node) locate(w http.ResponseWriter, r *http.Request) (any, error) {
@@ -53,26 +85,22 @@ func (n *Node) locate(w http.ResponseWriter, r *http.Request) (any, error) {
 		return nil, params.err
 	}
 
-	slot := &n.searches[(uint32(shuffle.Shuffle)+uint32(shuffle.App[0]))%maxSearches]
-	slot.Lock()
-	defer slot.Unlock()
-	if latest := slot.latest; latest != nil && latest.shuffle == shuffle {
+	run := func() survey.Whereabouts {
+		return survey.Search(context.WithoutCancel(r.Context()), n.client, n.membersAndSelf(), shuffle)
+	}
+	for shared := (*sharedSearch)(nil); ; {
+		if shared, err = n.searches.join(shuffle, shared, run); err != nil {
+			return nil, err
+		}
+		<-shared.done
 		// Only a search that began after the question may call a segment missing.
-		found := latest.answer(search.Attempts)
-		if latest.began.After(asked) || len(found.Missing) == 0 && asked.Sub(latest.began) < searchFreshFor {
+		if found := shared.answer(search.Attempts); len(found.Missing) == 0 || !shared.began.Before(asked) {
 			return found, nil
 		}
 	}
-	if r.Context().Err() != nil {
-		return nil, wire.Refuse(wire.Interrupted, "the client left")
-	}
-	result := &searchResult{shuffle: shuffle, began: time.Now()}
-	result.Whereabouts = survey.Search(context.WithoutCancel(r.Context()), n.client, n.membersAndSelf(), shuffle)
-	slot.latest = result
-	return result.answer(search.Attempts), nil
 }
 
-func (s *searchResult) answer(attempts []int64) wire.Locations {
+func (s *sharedSearch) answer(attempts []int64) wire.Locations {
 	locations := wire.Locations{Found: []wire.Located{}, Missing: []int64{}, Silent: append([]string{}, s.Silent...)}
 	groups := map[string]int{}
 	for _, attempt := range attempts {

@@ -35,6 +35,8 @@ type Config struct {
 	Name   string
 	Copies int
 	Store  store.Config
+	// RepairAfter is for the surveys that the node runs itself.
+	RepairAfter time.Duration
 	// EvacuateOnExit is for disks that go with the process.
 	EvacuateOnExit bool
 	Log            logr.Logger
@@ -52,9 +54,10 @@ type Node struct {
 	limits limits
 
 	repairs  *repairQueue
-	searches searches
+	searches *searches
 	uploads  atomic.Int64
 
+	repairAfter    time.Duration
 	evacuateOnExit bool
 	exiting        atomic.Bool
 	abandoned      atomic.Bool
@@ -77,7 +80,7 @@ func Open(config Config) (*Node, error) {
 	return &Node{
 		name: config.Name, copies: config.Copies, log: config.Log,
 		store: segments, client: client, peers: newPeers(client), limits: newLimits(),
-		repairs: newRepairQueue(), evacuateOnExit: config.EvacuateOnExit,
+		repairs: newRepairQueue(), searches: newSearches(), repairAfter: config.RepairAfter, evacuateOnExit: config.EvacuateOnExit,
 	}, nil
 }
 
@@ -108,7 +111,9 @@ func (n *Node) Serve(ctx context.Context, listener net.Listener) error {
 		MaxHeaderBytes: maxHeaderBytes,
 	}
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(netutil.LimitListener(listener, maxConnections)) }()
+	go func() {
+		failed <- server.Serve(netutil.LimitListener(listener, min(maxConnections, store.DescriptorLimit()/2)))
+	}()
 
 	background, stopBackground := context.WithCancel(logr.NewContext(context.WithoutCancel(ctx), n.log))
 	var repairers sync.WaitGroup

@@ -62,6 +62,9 @@ func (p *params) upload(origin string) wire.Upload {
 		SegmentID: p.segment(), MapIndex: int32(p.query("map", 31)), Partitions: int32(p.query("partitions", 31)), Origin: origin,
 		LastResort: p.request.URL.Query().Get("lastResort") == "true",
 	}
+	if upload.Length = max(0, p.request.ContentLength); p.request.URL.Query().Has("length") {
+		upload.Length = p.query("length", 63)
+	}
 	if upload.Partitions == 0 {
 		p.check(errors.New("a segment has at least 1 partition"))
 	}

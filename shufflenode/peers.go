@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// A peer that failed comes last for this long.
+	// A peer that failed comes last for this long, and then until it answers a probe.
 	suspectFor   = 5 * time.Second
 	probeTimeout = 2 * time.Second
 )
@@ -87,10 +87,14 @@ func (p *peers) candidates(app wire.AppID, origin string, holders []string) []wi
 	defer p.mu.Unlock()
 	var trusted, suspect []wire.Member
 	for _, member := range ranked {
-		if time.Since(p.failedAt[member.URL]) < suspectFor {
-			suspect = append(suspect, member)
-		} else {
+		failedAt, failed := p.failedAt[member.URL]
+		if !failed {
 			trusted = append(trusted, member)
+			continue
+		}
+		suspect = append(suspect, member)
+		if time.Since(failedAt) >= suspectFor {
+			p.probe(member)
 		}
 	}
 	return append(trusted, suspect...)
@@ -109,22 +113,34 @@ func (p *peers) note(peer wire.Member, err error) (news bool) {
 	return !failedBefore
 }
 
+// probe asks in the background whether a peer answers, and notes the outcome. Callers share a probe.
+func (p *peers) probe(peer wire.Member) <-chan singleflight.Result {
+	return p.probes.DoChan(peer.URL, func() (any, error) {
+		ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
+		defer cancel()
+		err := p.client.Ready(ctx, peer.URL)
+		p.note(peer, err)
+		return nil, err
+	})
+}
+
 // probeIfSuspect spends a short wait, instead of a whole stall, on a peer whose last call failed.
-func (p *peers) probeIfSuspect(ctx context.Context, peer wire.Member) error {
+func (p *peers) probeIfSuspect(peer wire.Member) error {
 	p.mu.Lock()
 	_, suspect := p.failedAt[peer.URL]
 	p.mu.Unlock()
 	if !suspect {
 		return nil
 	}
-	_, err, _ := p.probes.Do(peer.URL, func() (any, error) {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), probeTimeout)
-		defer cancel()
-		err := p.client.Ready(ctx, peer.URL)
-		if err != nil {
-			p.note(peer, err)
+	return (<-p.probe(peer)).Err
+}
+
+// responsive probes the members at once, and returns those that answer.
+func (p *peers) responsive(members []wire.Member) (answering []wire.Member) {
+	for i, err := range callEach(members, func(peer wire.Member) error { return (<-p.probe(peer)).Err }) {
+		if err == nil {
+			answering = append(answering, members[i])
 		}
-		return nil, err
-	})
-	return err
+	}
+	return answering
 }

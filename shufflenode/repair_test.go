@@ -3,6 +3,8 @@ package shufflenode_test
 import (
 	"os"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -127,6 +129,7 @@ func TestLossesOnALiveNodeAreRepaired(t *testing.T) {
 			require.NoError(s.t, os.Truncate(node.FileOf(s.outputs[1]), 4096))
 			node.Start()
 		},
+		"a version that rotted": func(s *surveyed, node *nodetest.Node) { node.FlipByte(s.outputs[0], -9) },
 		"a reader's report": func(s *surveyed, node *nodetest.Node) {
 			node.FlipByte(s.outputs[0], 100_000)
 			require.NoError(s.t, s.Client.Doubt(s.t.Context(), node.URL, s.outputs[0].SegmentID))
@@ -159,7 +162,7 @@ func TestDamageNeverSpreads(t *testing.T) {
 	s.Nodes[0].FlipByte(s.outputs[0], 100_000)
 	second.Kill()
 	s.surveyUntil("the source finds its damage", func(report survey.Report) bool {
-		return report.Apps[0].Shuffles[0].Segments == len(s.outputs) && third.Summary().Segments == len(s.outputs)
+		return report.Apps[0].Shuffles[0].Locations[0].Segments == len(s.outputs) && third.Summary().Segments == len(s.outputs)
 	})
 	assert.Empty(t, third.FileOf(s.outputs[0]))
 	answers, err := s.Nodes[0].Get(t.Context(), shuffle, wire.ReadRange{End: 1}, 0)
@@ -292,4 +295,81 @@ func TestPurgingOneNodeEndsNoApp(t *testing.T) {
 	require.NoError(t, s.Client.Purge(t.Context(), s.Nodes[0].URL))
 	s.awaitCopies(2)
 	assert.Empty(t, s.Nodes[0].Files())
+}
+
+func TestAPassingDiskErrorHoldsUpEvacuationAndLosesNothing(t *testing.T) {
+	t.Parallel()
+	s := startSurveyed(t, 2, oneCopy)
+	n1 := s.Nodes[0]
+	s.write(n1)
+	n1.FailDisk(failUnder("", "open", syscall.EMFILE))
+	s.surveyUntil("no copy is usable", func(r survey.Report) bool { return r.Apps[0].Shuffles[0].UnderReplicated == len(s.outputs) })
+	s.Advice = wire.Advice{"n1": {Leaving: true}}
+	assert.Equal(t, len(s.outputs), s.survey().Nodes[0].SegmentsToMove)
+
+	n1.FailDisk(nil)
+	s.surveyUntil("the node is evacuated", func(r survey.Report) bool { return stateOf(r, n1) == wire.Evacuated })
+	n1.Kill()
+	s.awaitCopies(1)
+}
+
+func TestANodeIsNotEvacuatedJustBecauseAnotherIsRestarting(t *testing.T) {
+	t.Parallel()
+	s := startSurveyed(t, 3)
+	s.RepairAfter = time.Hour
+	second, third := secondAndThird(s.Cluster)
+	s.survey()
+	third.Stop()
+	s.Advice = wire.Advice{"n1": {Leaving: true}}
+	assert.Equal(t, wire.Leaving, stateOf(s.survey(), s.Nodes[0]))
+	third.Start()
+	s.surveyUntil("the node is evacuated", func(r survey.Report) bool { return stateOf(r, s.Nodes[0]) == wire.Evacuated })
+	assert.Equal(t, 2, second.Summary().Segments+third.Summary().Segments)
+}
+
+func TestSegmentsThatFitNowhereAreNotWrittenAndHoldUpNoOthers(t *testing.T) {
+	t.Parallel()
+	s := startSurveyed(t, 2, func(c *shufflenode.Config) {
+		if c.Name == "n2" {
+			c.Store.Capacity = 2 << 20
+		}
+	})
+	n1, n2 := s.Nodes[0], s.Nodes[1]
+	var writes atomic.Int64
+	n2.FailDisk(func(operation, _ string) error {
+		if operation == "create" {
+			writes.Add(1)
+		}
+		return nil
+	})
+	n2.Kill()
+	for attempt := range int64(6) {
+		n1.MustPut(nodetest.NewOutput(shuffle, attempt, 3<<20))
+	}
+	s.outputs = []nodetest.Output{nodetest.NewOutput(nodetest.Shuffle(1), 9, 10)}
+	n1.MustPut(s.outputs[0])
+	n2.Start()
+	s.awaitCopies(2)
+	assert.EqualValues(t, 1, writes.Load())
+}
+
+func TestSearchesOfManyShufflesGetPastANodeThatHangs(t *testing.T) {
+	t.Parallel()
+	cluster := nodetest.Start(t, 2, oneCopy)
+	cluster.Nodes[1].Hang(true)
+	var searching sync.WaitGroup
+	for number := range int32(8) {
+		output := nodetest.NewOutput(nodetest.Shuffle(16*number), 1, 10)
+		cluster.Nodes[0].MustPut(output)
+		for range 4 {
+			searching.Go(func() {
+				found, err := cluster.Client.Locate(t.Context(), cluster.Nodes[0].URL, output.ShuffleID, []int64{1, 2})
+				assert.NoError(t, err)
+				assert.Equal(t, wire.Locations{
+					Found: []wire.Located{{Holders: []string{"n1"}, Attempts: []int64{1}}}, Missing: []int64{2}, Silent: []string{"n2"},
+				}, found)
+			})
+		}
+	}
+	searching.Wait()
 }

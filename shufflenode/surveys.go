@@ -11,13 +11,23 @@ import (
 	"shuffleboard.dev/shuffleboard/wire"
 )
 
-const evacuationSurveyEvery = 500 * time.Millisecond
+const (
+	evacuationSurveyEvery = 500 * time.Millisecond
+	evacuationLogEvery    = 10 * time.Second
+)
+
+func (n *Node) newSurveyor() *survey.Surveyor {
+	surveyor := survey.New(n.client, nil)
+	surveyor.RepairAfter = n.repairAfter
+	return surveyor
+}
 
 // SurveyWhileFirst does the operator's survey in a cluster that has no operator, until the context ends.
 // Every node calls it, and the first member that is up does the work. Two at once do no harm.
-func (n *Node) SurveyWhileFirst(ctx context.Context, every, repairAfter time.Duration) {
+func (n *Node) SurveyWhileFirst(ctx context.Context, every time.Duration) {
 	ctx = logr.NewContext(ctx, n.log)
 	var surveyor *survey.Surveyor
+	silent := map[string]bool{}
 	for pause(ctx, every) {
 		members := n.peers.all()
 		if !n.isFirstUp(ctx, members) {
@@ -25,10 +35,14 @@ func (n *Node) SurveyWhileFirst(ctx context.Context, every, repairAfter time.Dur
 			continue
 		}
 		if surveyor == nil {
-			surveyor = survey.New(n.client, nil)
-			surveyor.RepairAfter = repairAfter
+			surveyor = n.newSurveyor()
 		}
-		surveyor.Run(ctx, members, n.copies)
+		for _, node := range surveyor.Run(ctx, members, n.copies).Nodes {
+			if node.Err != nil && !silent[node.Name] && ctx.Err() == nil {
+				n.log.Info("a member does not answer", "member", node.Name, "cause", node.Err.Error())
+			}
+			silent[node.Name] = node.Err != nil
+		}
 	}
 }
 
@@ -51,11 +65,18 @@ func (n *Node) isFirstUp(ctx context.Context, members []wire.Member) bool {
 // because the operator may be down too. The end of the pod's grace period is its deadline.
 func (n *Node) evacuate(ctx context.Context) {
 	n.exiting.Store(true)
-	n.log.Info("moving this node's data to others before it stops")
-	surveyor := survey.New(n.client, nil)
-	isEvacuated := func(node survey.Node) bool { return node.Name == n.name && node.State == wire.Evacuated }
-	for !n.abandoned.Load() && !slices.ContainsFunc(surveyor.Evacuate(ctx, n.membersAndSelf(), n.copies).Nodes, isEvacuated) {
-		pause(ctx, evacuationSurveyEvery)
+	surveyor := n.newSurveyor()
+	for loggedAt := (time.Time{}); !n.abandoned.Load(); pause(ctx, evacuationSurveyEvery) {
+		nodes := surveyor.Evacuate(ctx, n.membersAndSelf(), n.copies).Nodes
+		self := nodes[slices.IndexFunc(nodes, func(node survey.Node) bool { return node.Name == n.name })]
+		if self.State == wire.Evacuated {
+			return
+		}
+		if time.Since(loggedAt) >= evacuationLogEvery {
+			loggedAt = time.Now()
+			takers := slices.DeleteFunc(nodes, func(node survey.Node) bool { return node.State != wire.Serving })
+			n.log.Info("moving data to other nodes before stopping", "segmentsToMove", self.SegmentsToMove, "nodesWithRoom", len(takers))
+		}
 	}
 }
 

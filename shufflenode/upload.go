@@ -14,7 +14,7 @@ import (
 
 const (
 	heartbeatEvery = 5 * time.Second
-	maxBusyRounds  = 8
+	maxCopyRounds  = 8
 )
 
 // takeSegment stores a map task's output, and answers once the other copies are whole too.
@@ -36,8 +36,13 @@ func (n *Node) takeSegment(w http.ResponseWriter, r *http.Request) (any, error) 
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	source := newGrowingStream(upload)
-	copied := make(chan []string, 1)
-	go func() { copied <- n.makeCopies(ctx, header, source) }()
+	var holders []string
+	var copyErr error
+	copied := make(chan struct{})
+	go func() {
+		defer close(copied)
+		holders, copyErr = n.makeCopies(ctx, header, source)
+	}()
 
 	size, err := receive(w, r, upload, source.grow)
 	if err != nil {
@@ -47,26 +52,32 @@ func (n *Node) takeSegment(w http.ResponseWriter, r *http.Request) (any, error) 
 	}
 	// Peers see the end of the stream only now, so they never keep what this node refused.
 	source.finish()
-	holders := awaitWithHeartbeat(w, copied)
-	if ctx.Err() != nil {
-		return nil, wire.Refuse(wire.Interrupted, "the client left before the copies were made")
+	awaitWithHeartbeat(w, copied)
+	if wire.CodeOf(copyErr) == wire.Conflict {
+		upload.Revoke()
 	}
-	return wire.Commit{Holders: holders, Copies: n.copies, Bytes: size}, nil
+	return wire.Commit{Holders: holders, Copies: n.copies, Bytes: size}, copyErr
 }
 
-// makeCopies returns the holders of a new segment, this node first.
-// Peers that are only busy are waited for, so that overload costs time and not copies.
-func (n *Node) makeCopies(ctx context.Context, header wire.Upload, source *growingStream) []string {
+// makeCopies returns the holders of a new segment, this node first. It tries again when a peer was only busy,
+// or grew tired of a slow writer, so that overload costs time and not copies.
+func (n *Node) makeCopies(ctx context.Context, header wire.Upload, source *growingStream) ([]string, error) {
 	holders := []string{n.name}
-	for round := 0; round < maxBusyRounds && len(holders) < n.copies; round++ {
+	for round := 0; round < maxCopyRounds && len(holders) < n.copies; round++ {
 		candidates := n.peers.candidates(header.AppID, n.name, holders)
 		added, failures := n.sendCopies(ctx, header, source, candidates, n.copies-len(holders))
 		holders = append(holders, added...)
-		if !anyRefusal(failures, wire.Busy) {
+		if anyRefusal(failures, wire.Conflict) {
+			return nil, wire.Refuse(wire.Conflict, "%s is already stored with other bytes", header.SegmentID)
+		}
+		if !anyRefusal(failures, wire.Busy) && !anyRefusal(failures, wire.Interrupted) {
 			break
 		}
 	}
-	return holders
+	if ctx.Err() != nil {
+		return nil, wire.Refuse(wire.Interrupted, "the client left before the copies were made")
+	}
+	return holders, nil
 }
 
 // takeCopy stores what another node sends.
@@ -127,13 +138,13 @@ func receive(w http.ResponseWriter, r *http.Request, upload *store.Upload, writt
 }
 
 // awaitWithHeartbeat lets a client tell a long copy from a node that hangs.
-func awaitWithHeartbeat[T any](w http.ResponseWriter, result <-chan T) T {
+func awaitWithHeartbeat(w http.ResponseWriter, done <-chan struct{}) {
 	heartbeat := time.NewTicker(heartbeatEvery)
 	defer heartbeat.Stop()
 	for {
 		select {
-		case value := <-result:
-			return value
+		case <-done:
+			return
 		case <-heartbeat.C:
 			extendWrite(w)
 			w.WriteHeader(http.StatusProcessing)

@@ -23,10 +23,10 @@ const (
 type appView struct {
 	id   wire.AppID
 	info wire.AppInfo
-	// silence is the time since any node last heard of the app.
-	silence time.Duration
-	knownTo []*answer
-	shares  map[int32][]share
+	// learnedAt and renewedAt are when a node last heard of the app in any way, and from its driver.
+	learnedAt, renewedAt time.Time
+	knownTo              []*answer
+	shares               map[int32][]share
 }
 
 // share is one node's part of a shuffle.
@@ -43,11 +43,14 @@ func gatherApps(answers []*answer) []*appView {
 		for _, app := range node.summary.Apps {
 			view := views[app.AppID]
 			if view == nil {
-				view = &appView{id: app.AppID, silence: app.Silence, shares: map[int32][]share{}}
+				view = &appView{id: app.AppID, shares: map[int32][]share{}}
 				views[app.AppID] = view
 			}
 			view.info = cmp.Or(view.info, app.AppInfo)
-			view.silence = min(view.silence, app.Silence)
+			heardAt := node.at.Add(-app.Silence)
+			if view.learnedAt = later(view.learnedAt, heardAt); app.Renewed {
+				view.renewedAt = later(view.renewedAt, heardAt)
+			}
 			view.knownTo = append(view.knownTo, node)
 			for _, shuffle := range app.Shuffles {
 				view.shares[shuffle.ID] = append(view.shares[shuffle.ID], share{node: node, segments: shuffle.Segments})
@@ -57,6 +60,13 @@ func gatherApps(answers []*answer) []*appView {
 	return slices.SortedFunc(maps.Values(views), func(a, b *appView) int {
 		return cmp.Or(cmp.Compare(a.id.Namespace, b.id.Namespace), cmp.Compare(a.id.App, b.id.App))
 	})
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
 }
 
 // addAbsent adds what the nodes held, for the shuffles that others still hold.
@@ -86,11 +96,15 @@ func (s *Surveyor) endFinished(ctx context.Context, answers []*answer, apps []*a
 		}
 	}
 	watched := s.timeWithQuorum(answers)
+	heardBefore := s.heardAt
+	s.heardAt = map[wire.AppID]time.Time{}
 	return slices.DeleteFunc(apps, func(app *appView) bool {
-		if !ended[app.id] && !s.abandoned(ctx, app, watched) {
+		heardAt := later(cmp.Or(heardBefore[app.id], app.learnedAt), app.renewedAt)
+		if !ended[app.id] && !s.abandoned(ctx, app, s.now().Sub(heardAt), watched) {
+			s.heardAt[app.id] = heardAt
 			return false
 		}
-		log.Info("ending an app whose driver is gone", "app", app.id.String())
+		log.Info("removing the data of an app that is over", "app", app.id.String())
 		callEach(ctx, app.knownTo, func(ctx context.Context, node *answer) {
 			if err := s.client.EndApp(ctx, node.URL, app.id); err != nil {
 				log.Error(err, "could not end an app; the next survey tries again", "app", app.id.String(), "node", node.Name)
@@ -113,12 +127,12 @@ func (s *Surveyor) timeWithQuorum(answers []*answer) time.Duration {
 	return s.now().Sub(s.quorumSince)
 }
 
-func (s *Surveyor) abandoned(ctx context.Context, app *appView, watched time.Duration) bool {
-	if app.silence < silenceOfGonePod {
+func (s *Surveyor) abandoned(ctx context.Context, app *appView, silence, watched time.Duration) bool {
+	if silence < silenceOfGonePod {
 		return false
 	}
 	if s.pods == nil || app.info.Pod == "" {
-		return min(app.silence, watched) >= silenceOfUnknownPod
+		return min(silence, watched) >= silenceOfUnknownPod
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
@@ -126,5 +140,5 @@ func (s *Surveyor) abandoned(ctx context.Context, app *appView, watched time.Dur
 	if err != nil {
 		logr.FromContextOrDiscard(ctx).Error(err, "could not look up a silent app's pod", "app", app.id.String())
 	}
-	return err == nil && !running || min(app.silence, watched) >= silenceOfRunningPod
+	return err == nil && !running || min(silence, watched) >= silenceOfRunningPod
 }

@@ -19,8 +19,10 @@ type plan struct {
 	// It counts only when two surveys in a row agree.
 	shortBefore, short map[wire.SegmentID]struct{}
 
-	// These count the nodes that answered: those that stay, those of them with room, and those of them not spot.
-	staying, withRoom, withRoomNotSpot int
+	// staying counts the nodes that are not leaving, even if they are restarting.
+	staying int
+	// These count the nodes that answered and take copies, and those of them that are not spot.
+	withRoom, withRoomNotSpot int
 
 	orders  map[*answer][]wire.Order
 	ordered map[*answer]int
@@ -30,16 +32,17 @@ type plan struct {
 
 // heldCopy is one copy of a segment.
 type heldCopy struct {
-	node       *answer
-	unverified bool
+	node   *answer
+	health wire.Health
 	// An absent copy is on a node that may be restarting.
 	absent bool
 }
 
-func newPlan(answers []*answer, copies int, shortBefore map[wire.SegmentID]struct{}) *plan {
+func newPlan(answers, restarting []*answer, copies int, shortBefore map[wire.SegmentID]struct{}) *plan {
 	return &plan{
 		answers: answers, copies: copies, shortBefore: shortBefore, short: map[wire.SegmentID]struct{}{},
-		staying:         count(answers, func(a *answer) bool { return a.err == nil && !a.leaving() }),
+		staying: count(answers, func(a *answer) bool { return a.err == nil && !a.leaving() }) +
+			count(restarting, func(a *answer) bool { return !a.leaving() }),
 		withRoom:        count(answers, (*answer).takesCopies),
 		withRoomNotSpot: count(answers, func(a *answer) bool { return a.takesCopies() && !a.summary.Spot }),
 		orders:          map[*answer][]wire.Order{}, ordered: map[*answer]int{}, unsafe: map[*answer]int{},
@@ -88,16 +91,18 @@ func (p *plan) shuffle(id wire.ShuffleID, shares []share) Shuffle {
 		// Inventories were checked on arrival. Those of absent nodes come last.
 		_ = share.segments.Each(func(held wire.HeldSegment) {
 			first := len(copies[held.Attempt]) == 0
-			if first && share.absent {
+			if share.absent && (first || !held.Health.Usable()) {
 				return
 			}
 			if first {
 				shuffle.Bytes += held.Bytes
 			}
-			copies[held.Attempt] = append(copies[held.Attempt], heldCopy{share.node, held.Unverified, share.absent})
-			mapIndexes = append(mapIndexes, held.MapIndex)
+			copies[held.Attempt] = append(copies[held.Attempt], heldCopy{share.node, held.Health, share.absent})
+			if held.Health.Usable() {
+				mapIndexes = append(mapIndexes, held.MapIndex)
+			}
 		})
-		if !share.absent {
+		if !share.absent && len(mapIndexes) > 0 {
 			shuffle.Locations = append(shuffle.Locations, Location{share.node.Name, len(mapIndexes), formatRanges(mapIndexes)})
 		}
 	}
@@ -112,9 +117,14 @@ func (p *plan) shuffle(id wire.ShuffleID, shares []share) Shuffle {
 }
 
 // segment decides what one segment needs, and says whether it is under-replicated.
-func (p *plan) segment(id wire.SegmentID, held []heldCopy, openOrders map[string]int) (underReplicated bool) {
+func (p *plan) segment(id wire.SegmentID, all []heldCopy, openOrders map[string]int) (underReplicated bool) {
+	// A leaving node waits for an error to pass, but can do nothing about a torn copy.
+	leaving := slices.DeleteFunc(slices.Clone(all), func(c heldCopy) bool {
+		return c.absent || !c.node.leaving() || c.health == wire.Torn
+	})
+	held := slices.DeleteFunc(all, func(c heldCopy) bool { return !c.health.Usable() })
 	present := count(held, func(c heldCopy) bool { return !c.absent })
-	evacuating := slices.ContainsFunc(held, func(c heldCopy) bool { return !c.absent && c.node.leaving() })
+	evacuating := len(leaving) > 0
 	onlySpot := p.copies > 1 && p.withRoomNotSpot > 0 && !slices.ContainsFunc(held, func(c heldCopy) bool {
 		return !c.node.summary.Spot && !c.node.leaving()
 	})
@@ -126,11 +136,9 @@ func (p *plan) segment(id wire.SegmentID, held []heldCopy, openOrders map[string
 
 	// A node that may never return is nothing for a leaving node to rely on.
 	staying := slices.DeleteFunc(slices.Clone(held), func(c heldCopy) bool { return c.node.leaving() || c.absent && evacuating })
-	if evacuating && count(staying, func(c heldCopy) bool { return !c.unverified }) < max(1, min(p.copies, p.staying)) {
-		for _, c := range held {
-			if c.node.leaving() {
-				p.unsafe[c.node]++
-			}
+	if evacuating && count(staying, func(c heldCopy) bool { return c.health == wire.Sound }) < max(1, min(p.copies, p.staying)) {
+		for _, c := range leaving {
+			p.unsafe[c.node]++
 		}
 	}
 
@@ -139,7 +147,7 @@ func (p *plan) segment(id wire.SegmentID, held []heldCopy, openOrders map[string
 	if order.Wanted <= 0 && onlySpot {
 		order.Wanted, order.NotSpot = 1, true
 	}
-	if order.Wanted > 0 && (evacuating || again && p.repairLosses) {
+	if order.Wanted > 0 && present > 0 && (evacuating || again && p.repairLosses) {
 		for _, c := range staying {
 			order.Holders = append(order.Holders, c.node.Name)
 		}
@@ -152,7 +160,7 @@ func (p *plan) segment(id wire.SegmentID, held []heldCopy, openOrders map[string
 func pickSource(held []heldCopy, attempt int64) *answer {
 	drawbacks := func(c heldCopy) int {
 		switch {
-		case c.unverified:
+		case c.health != wire.Sound:
 			return 2
 		case !c.node.leaving():
 			return 1

@@ -28,7 +28,9 @@ func Search(ctx context.Context, client *wire.Client, members []wire.Member, shu
 		defer mu.Unlock()
 		if err == nil {
 			err = inventory.Segments.Each(func(held wire.HeldSegment) {
-				found.Holders[held.Attempt] = insertSorted(found.Holders[held.Attempt], member.Name)
+				if held.Health.Usable() {
+					found.Holders[held.Attempt] = insertSorted(found.Holders[held.Attempt], member.Name)
+				}
 			})
 		}
 		if err != nil {

@@ -39,6 +39,8 @@ type Surveyor struct {
 	// quorumSince is when most nodes began to answer without a break.
 	quorumSince time.Time
 	lastAnswers map[string]*answer
+	// heardAt is each live app's last renewal on any node. Nodes forget it when they restart.
+	heardAt map[wire.AppID]time.Time
 	// short holds the segments that had too few copies last time.
 	short map[wire.SegmentID]struct{}
 }
@@ -68,8 +70,8 @@ func (s *Surveyor) Run(ctx context.Context, members []wire.Member, copies int) R
 	absent, unknown := s.recall(answers)
 	addAbsent(apps, absent)
 
-	plan := newPlan(answers, copies, s.short)
-	plan.repairLosses = !unknown
+	plan := newPlan(answers, slices.Concat(absent, unknown), copies, s.short)
+	plan.repairLosses = len(unknown) == 0
 	report := plan.report(apps)
 	s.short = plan.short
 	s.order(ctx, plan, func(node *answer) bool { return node.summary.CopiesOwed > 0 })
@@ -79,7 +81,8 @@ func (s *Surveyor) Run(ctx context.Context, members []wire.Member, copies int) R
 // Evacuate is the part of Run that moves data off leaving nodes. It can run beside another Surveyor.
 func (s *Surveyor) Evacuate(ctx context.Context, members []wire.Member, copies int) Report {
 	answers := s.ask(ctx, members)
-	plan := newPlan(answers, copies, nil)
+	absent, unknown := s.recall(answers)
+	plan := newPlan(answers, slices.Concat(absent, unknown), copies, nil)
 	report := plan.report(gatherApps(answers))
 	s.order(ctx, plan, func(*answer) bool { return false })
 	return report
@@ -133,8 +136,8 @@ func checkName(member wire.Member, answered string) error {
 }
 
 // recall gives the last answers of the nodes that may just be restarting. A Surveyor that has only just begun may
-// not know what such a node holds, and says so.
-func (s *Surveyor) recall(answers []*answer) (absent []*answer, unknown bool) {
+// have none from such a node, which is then unknown.
+func (s *Surveyor) recall(answers []*answer) (absent, unknown []*answer) {
 	if s.firstRun.IsZero() {
 		s.firstRun = s.now()
 	}
@@ -145,7 +148,7 @@ func (s *Surveyor) recall(answers []*answer) (absent []*answer, unknown bool) {
 			s.lastAnswers[node.Name] = node
 			delete(earlier, node.Name)
 		} else if earlier[node.Name] == nil && s.now().Sub(s.firstRun) < s.RepairAfter {
-			unknown = true
+			unknown = append(unknown, node)
 		}
 	}
 	return slices.Collect(maps.Values(earlier)), unknown

@@ -114,3 +114,17 @@ func TestWhenASilentAppEnds(t *testing.T) {
 		})
 	}
 }
+
+func TestRestartsDoNotPassForRenewals(t *testing.T) {
+	cluster := nodetest.Start(t, 1)
+	node := cluster.Nodes[0]
+	node.MustPut(nodetest.NewOutput(shuffle, 1, 100))
+	surveyor := survey.New(cluster.Client, nil)
+	for range 3 {
+		require.Len(t, surveyor.Run(t.Context(), cluster.Members(), 1).Apps, 1)
+		surveyor.Advance(25 * time.Minute)
+		node.Stop()
+		node.Start()
+	}
+	assert.Empty(t, surveyor.Run(t.Context(), cluster.Members(), 1).Apps)
+}

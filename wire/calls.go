@@ -19,12 +19,6 @@ func (c *Client) Ready(ctx context.Context, node string) error {
 	return c.call(ctx, http.MethodGet, node+"/readyz", nil, nil)
 }
 
-// Members lists the cluster as the daemon sees it.
-func (c *Client) Members(ctx context.Context, node string) (members Membership, err error) {
-	err = c.call(ctx, http.MethodGet, node+"/v1/members", nil, &members)
-	return members, err
-}
-
 // Renew tells the daemon that an app is live.
 func (c *Client) Renew(ctx context.Context, node string, app AppID, info AppInfo) (held Holdings, err error) {
 	err = c.callJSON(ctx, http.MethodPut, node+app.path(), info, &held)
@@ -48,6 +42,9 @@ func (c *Client) Upload(ctx context.Context, node string, upload Upload, stream 
 	if upload.Origin != "" {
 		kind = "copies"
 		query.Set("origin", upload.Origin)
+	}
+	if upload.Length > 0 {
+		query.Set("length", strconv.FormatInt(upload.Length, 10))
 	}
 	if upload.LastResort {
 		query.Set("lastResort", "true")

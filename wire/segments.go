@@ -31,6 +31,8 @@ type Upload struct {
 	Partitions int32
 	// Origin is the node that took the segment from its writer. It is empty on the way there.
 	Origin string
+	// Length is that of the body, if it is known, so that a node without the room can refuse at once.
+	Length int64
 	// LastResort makes a leaving node take the segment, because no other would.
 	LastResort bool
 }

@@ -32,7 +32,9 @@ type Summary struct {
 type AppSummary struct {
 	AppID
 	AppInfo
-	// Silence is the time since the last renewal, or since the node learned of the app.
+	// Renewed says that the driver has reached the node since the node started.
+	Renewed bool `json:"renewed"`
+	// Silence is the time since the last renewal, or else since the node learned of the app.
 	Silence  time.Duration    `json:"silenceNanos"`
 	Shuffles []ShuffleSummary `json:"shuffles"`
 }
@@ -54,12 +56,28 @@ type HeldSegment struct {
 	Attempt  int64
 	MapIndex int32
 	Bytes    int64
-	// Unverified marks a copy that the node has reason to check, and has not checked yet.
-	Unverified bool
+	Health   Health
 }
 
+// Health is what a node knows of one of its copies.
+type Health uint8
+
+// The states of a copy.
+const (
+	Sound Health = iota
+	// An Unverified copy waits for a check. It holds off repair, but a leaving node does not rely on it.
+	Unverified
+	// An Unreadable copy met an error that may pass, and is checked again.
+	Unreadable
+	// A Torn copy failed its check. It still serves the blocks that are whole.
+	Torn
+)
+
+// Usable says whether the copy counts as one.
+func (h Health) Usable() bool { return h <= Unverified }
+
 // Inventory is a list of segments in a few bytes each: per segment, varints of the step from the previous attempt,
-// the map index, the size, and 1 if it is unverified.
+// the map index, the size and the health.
 type Inventory []byte
 
 // PackInventory encodes segments that are sorted by attempt.
@@ -67,11 +85,7 @@ func PackInventory(segments []HeldSegment) Inventory {
 	var packed Inventory
 	var previous int64
 	for _, held := range segments {
-		var unverified int64
-		if held.Unverified {
-			unverified = 1
-		}
-		for _, field := range [...]int64{held.Attempt - previous, int64(held.MapIndex), held.Bytes, unverified} {
+		for _, field := range [...]int64{held.Attempt - previous, int64(held.MapIndex), held.Bytes, int64(held.Health)} {
 			packed = binary.AppendUvarint(packed, uint64(field))
 		}
 		previous = held.Attempt
@@ -84,7 +98,7 @@ func (packed Inventory) Each(visit func(HeldSegment)) error {
 	var attempt int64
 	for len(packed) > 0 {
 		var fields [4]int64
-		for i, limit := range [...]int64{math.MaxInt64 - attempt, math.MaxInt32, math.MaxInt64, 1} {
+		for i, limit := range [...]int64{math.MaxInt64 - attempt, math.MaxInt32, math.MaxInt64, int64(Torn)} {
 			field, n := binary.Uvarint(packed)
 			if n <= 0 || field > uint64(limit) {
 				return errors.New("malformed list of segments")
@@ -92,7 +106,7 @@ func (packed Inventory) Each(visit func(HeldSegment)) error {
 			fields[i], packed = int64(field), packed[n:]
 		}
 		attempt += fields[0]
-		visit(HeldSegment{attempt, int32(fields[1]), fields[2], fields[3] == 1})
+		visit(HeldSegment{attempt, int32(fields[1]), fields[2], Health(fields[3])})
 	}
 	return nil
 }

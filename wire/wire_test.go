@@ -27,14 +27,14 @@ func unpack(packed Inventory) (segments []HeldSegment, err error) {
 }
 
 func TestAnInventoryKeepsExtremeValues(t *testing.T) {
-	held := []HeldSegment{{0, 0, 86, false}, {1<<32 + 7, math.MaxInt32, 1 << 40, true}, {math.MaxInt64, 1, 86, false}}
+	held := []HeldSegment{{0, 0, 86, Sound}, {1<<32 + 7, math.MaxInt32, 1 << 40, Torn}, {math.MaxInt64, 1, 86, Sound}}
 	unpacked, err := unpack(PackInventory(held))
 	require.NoError(t, err)
 	require.Equal(t, held, unpacked)
 }
 
 func FuzzInventory(f *testing.F) {
-	f.Add([]byte(PackInventory([]HeldSegment{{4, 1, 300, true}, {math.MaxInt64, 2, 86, false}})))
+	f.Add([]byte(PackInventory([]HeldSegment{{4, 1, 300, Torn}, {math.MaxInt64, 2, 86, Sound}})))
 	f.Fuzz(func(t *testing.T, packed []byte) {
 		if segments, err := unpack(packed); err == nil {
 			again, err := unpack(PackInventory(segments))

@@ -52,11 +52,10 @@ func nodeCommand() *cobra.Command {
 	flags.IntVar(&f.copies, "copies", 2, "how many nodes keep each segment")
 	flags.StringVar(&f.capacity, "capacity", "", "the most to store on all disks together, such as 200Gi (default: no limit)")
 	flags.StringVar(&f.minFree, "min-free", "256Mi", "the space to leave free on each disk, such as 20% or 10Gi")
-	flags.DurationVar(&f.repairAfter, "repair-after", survey.DefaultRepairAfter, "with --peers, how long a node may be gone before its copies are made again")
-	flags.BoolVar(&f.evacuateOnExit, "evacuate-on-exit", false, "on SIGTERM, first move all data to other nodes; for disks that go with the process")
+	flags.DurationVar(&f.repairAfter, "repair-after", survey.DefaultRepairAfter, "in this node's own surveys, how long a node may be gone before its copies are made again")
+	flags.BoolVar(&f.evacuateOnExit, "evacuate-on-exit", false, "on SIGTERM, first move all data to other nodes, until a second signal; for disks that go with the process")
 	flags.BoolVar(&f.insecure, "insecure", false, "serve without TLS and without authentication")
-	command.MarkFlagsOneRequired("name")
-	command.MarkFlagsOneRequired("data-dir")
+	cobra.CheckErr(errors.Join(command.MarkFlagRequired("name"), command.MarkFlagRequired("data-dir")))
 	command.MarkFlagsMutuallyExclusive("peers", "peers-service")
 	return command
 }
@@ -92,7 +91,7 @@ func (f nodeFlags) run(ctx context.Context) error {
 			members = []wire.Member{{Name: config.Name, URL: "http://" + listener.Addr().String(), State: wire.Serving}}
 		}
 		node.SetMembers(members)
-		go node.SurveyWhileFirst(ctx, surveyEvery, f.repairAfter)
+		go node.SurveyWhileFirst(background, surveyEvery)
 	}
 	config.Log.Info("serving", "name", config.Name, "address", listener.Addr().String(), "copies", config.Copies)
 	return node.Serve(ctx, listener)
@@ -106,11 +105,18 @@ func (f nodeFlags) config() (config shufflenode.Config, err error) {
 		Name:           strings.TrimSpace(f.name),
 		Copies:         f.copies,
 		EvacuateOnExit: f.evacuateOnExit,
+		RepairAfter:    f.repairAfter,
 		Log:            logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, nil)),
 	}
+	if _, _, err := net.SplitHostPort(strings.TrimSpace(f.listen)); err != nil {
+		return config, fmt.Errorf("--listen: %w", err)
+	}
+	if f.repairAfter < 0 {
+		return config, errors.New("--repair-after is negative")
+	}
 	for _, dir := range f.dataDirs {
-		if dir = strings.TrimSpace(dir); dir == "" {
-			return config, errors.New("--data-dir is empty")
+		if dir = strings.TrimSpace(dir); dir == "" || strings.Contains(dir, ",") {
+			return config, fmt.Errorf("--data-dir: %q is not one directory; repeat the flag for each disk", dir)
 		}
 		config.Store.Dirs = append(config.Store.Dirs, dir)
 	}

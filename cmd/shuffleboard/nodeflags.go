@@ -54,8 +54,11 @@ func parseSize(text string) (int64, error) {
 	compact := strings.TrimSuffix(strings.Join(strings.Fields(text), ""), "B")
 	size, err := resource.ParseQuantity(compact)
 	// To Kubernetes "500m" is half a byte, which nobody means.
-	if err != nil || size.Sign() < 0 || strings.ContainsAny(compact, "mun") {
+	if err != nil || size.Sign() < 0 || size.CmpInt64(1<<62) > 0 || strings.ContainsAny(compact, "mun") {
 		return 0, fmt.Errorf("%q is not a size such as 500Mi, 200Gi or 2T", text)
+	}
+	if bytes := size.Value(); 0 < bytes && bytes < 1000 {
+		return 0, fmt.Errorf("%q is not a size that a disk can mean: it lacks a unit, such as Gi", text)
 	}
 	return size.Value(), nil
 }

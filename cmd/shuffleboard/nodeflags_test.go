@@ -50,7 +50,7 @@ func TestReservesAsPeopleTypeThem(t *testing.T) {
 		require.NoError(t, err, text)
 		assert.Equal(t, want, reserve, text)
 	}
-	for _, text := range []string{"", "100%", "-1%", "NaN%", "500m", "10gb", "-1Gi", "1,5Gi"} {
+	for _, text := range []string{"", "100%", "-1%", "NaN%", "500m", "10gb", "-1Gi", "1,5Gi", "20", "1e30"} {
 		_, err := parseReserve(text)
 		assert.ErrorContains(t, err, "is not a", text)
 	}

@@ -101,7 +101,7 @@ func (s *Store) Renew(id wire.AppID, info wire.AppInfo) (wire.Holdings, error) {
 
 	s.mu.Lock()
 	saved := app.saved && app.info == info
-	app.info, app.heardAt = info, time.Now()
+	app.info, app.renewed, app.heardAt = info, true, time.Now()
 	held := wire.Holdings{Shuffles: []wire.HeldShuffle{}}
 	for number, shuffle := range app.shuffles {
 		if len(shuffle.segments) > 0 {
@@ -213,6 +213,24 @@ func (s *Store) removeSegments(id wire.ShuffleID, shuffle *shuffle, through int6
 			s.unlock()
 			s.remove(s.path(key, at))
 		}
+	}
+}
+
+// drop deletes one segment, unless another file has replaced the one meant.
+func (s *Store) drop(id wire.SegmentID, meant entry) {
+	shuffle, unlock, err := s.lockShuffle(id.ShuffleID, s.known(id.AppID))
+	if err != nil {
+		return
+	}
+	defer unlock()
+	s.mu.Lock()
+	current := shuffle.segments[id.Attempt].serial == meant.serial
+	if current {
+		s.forget(shuffle, id)
+	}
+	s.unlock()
+	if current {
+		s.remove(s.path(id, meant))
 	}
 }
 

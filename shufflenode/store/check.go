@@ -8,6 +8,7 @@ import (
 	"os"
 	"time"
 
+	"shuffleboard.dev/shuffleboard/segment"
 	"shuffleboard.dev/shuffleboard/wire"
 )
 
@@ -17,27 +18,27 @@ const (
 	verifyBatch  = 1 << 14
 )
 
-// Doubt has a segment read and checked in the background. Until then it does not count as a safe copy.
+// Doubt has a segment read and checked in the background.
 func (s *Store) Doubt(id wire.SegmentID) {
 	s.mu.Lock()
 	defer s.unlock()
-	s.doubt(id)
+	if at, ok := s.lookUp(id); ok && at.health == wire.Sound {
+		s.doubt(id, at)
+	}
 }
 
 // doubt needs mu.
-func (s *Store) doubt(id wire.SegmentID) {
-	if at, ok := s.lookUp(id); ok && at.health == sound {
-		s.setHealth(id, at, unverified)
-		s.files.evict(id)
-		select {
-		case s.doubts <- struct{}{}:
-		default:
-		}
+func (s *Store) doubt(id wire.SegmentID, at entry) {
+	s.setHealth(id, at, wire.Unverified)
+	s.files.evict(id)
+	select {
+	case s.doubts <- struct{}{}:
+	default:
 	}
 }
 
 // setHealth needs mu, and leaves alone a file that has replaced the one meant.
-func (s *Store) setHealth(id wire.SegmentID, meant entry, to health) {
+func (s *Store) setHealth(id wire.SegmentID, meant entry, to wire.Health) {
 	if at, ok := s.lookUp(id); ok && at.serial == meant.serial {
 		at.health = to
 		shuffle := s.shuffle(id.ShuffleID)
@@ -49,8 +50,9 @@ func (s *Store) setHealth(id wire.SegmentID, meant entry, to health) {
 func (s *Store) check(ctx context.Context) {
 	probe := time.NewTicker(probeEvery)
 	defer probe.Stop()
+	buffer := make([]byte, verifyBuffer)
 	for {
-		s.verifyDoubted(ctx)
+		s.verifyDoubted(ctx, buffer)
 		for doubted := false; !doubted; {
 			select {
 			case <-ctx.Done():
@@ -59,13 +61,13 @@ func (s *Store) check(ctx context.Context) {
 				doubted = true
 			case <-probe.C:
 				s.probeDisks()
+				s.retryUnreadable(buffer)
 			}
 		}
 	}
 }
 
-func (s *Store) verifyDoubted(ctx context.Context) {
-	buffer := make([]byte, verifyBuffer)
+func (s *Store) verifyDoubted(ctx context.Context, buffer []byte) {
 	for batch := s.nextUnverified(); len(batch) > 0; batch = s.nextUnverified() {
 		for _, id := range batch {
 			if ctx.Err() != nil {
@@ -80,7 +82,7 @@ func (s *Store) nextUnverified() (batch []wire.SegmentID) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for id, at := range s.entries() {
-		if at.health == unverified {
+		if at.health == wire.Unverified {
 			if batch = append(batch, id); len(batch) == verifyBatch {
 				break
 			}
@@ -102,71 +104,79 @@ func (s *Store) verify(id wire.SegmentID, buffer []byte) {
 		file.Release()
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		s.dropVanished(id, at)
+		s.drop(id, at)
 		return
 	}
-	verdict := sound
-	if err != nil {
-		s.config.Log.Error(err, "a copy is damaged", "segment", id.String())
-		verdict = damaged
+	verdict := wire.Unreadable
+	switch {
+	case err == nil:
+		verdict = wire.Sound
+	case errors.Is(err, segment.ErrCorrupt), errors.Is(err, segment.ErrMalformed), errors.Is(err, segment.ErrNewerVersion):
+		verdict = wire.Torn
+	}
+	if err != nil && verdict != at.health {
+		s.config.Log.Error(err, "a copy fails its check", "segment", id.String())
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.setHealth(id, at, verdict)
 }
 
-func (s *Store) dropVanished(id wire.SegmentID, meant entry) {
-	shuffle, unlock, err := s.lockShuffle(id.ShuffleID, s.known(id.AppID))
-	if err != nil {
-		return
-	}
-	defer unlock()
-	s.mu.Lock()
-	defer s.unlock()
-	if shuffle.segments[id.Attempt].serial == meant.serial {
-		s.forget(shuffle, id)
+// probeDisks finds a disk that has failed or been wiped while nobody reads it, by looking for one segment on each.
+func (s *Store) probeDisks() {
+	for number, sample := range s.samplePerDisk(wire.Sound) {
+		_, err := os.Stat(sample.path)
+		if err = errors.Join(err, s.config.FailIO("open", sample.path)); err == nil {
+			continue
+		}
+		s.mu.Lock()
+		// The sample may have been removed or replaced since it was picked.
+		if at, held := s.lookUp(sample.id); held && at.disk == number {
+			s.disks[number].noteFault(err)
+			s.doubtAll(number, wire.Sound)
+		}
+		s.unlock()
 	}
 }
 
-// probeDisks finds a disk that has failed or been wiped while nobody reads it, by looking for one segment on each.
-func (s *Store) probeDisks() {
-	samples := map[uint8]wire.SegmentID{}
-	paths := map[uint8]string{}
+// retryUnreadable checks one unreadable segment of each disk, and all the others once that one has recovered.
+func (s *Store) retryUnreadable(buffer []byte) {
+	for number, sample := range s.samplePerDisk(wire.Unreadable) {
+		s.verify(sample.id, buffer)
+		s.mu.Lock()
+		if at, held := s.lookUp(sample.id); !held || at.health != wire.Unreadable {
+			s.doubtAll(number, wire.Unreadable)
+		}
+		s.unlock()
+	}
+}
+
+type sample struct {
+	id   wire.SegmentID
+	path string
+}
+
+func (s *Store) samplePerDisk(health wire.Health) map[uint8]sample {
 	s.mu.Lock()
+	defer s.mu.Unlock()
+	samples := map[uint8]sample{}
 	for id, at := range s.entries() {
-		if _, sampled := samples[at.disk]; !sampled && at.health == sound {
-			samples[at.disk], paths[at.disk] = id, s.path(id, at)
-			if len(samples) == len(s.disks) {
+		if _, sampled := samples[at.disk]; !sampled && at.health == health {
+			if samples[at.disk] = (sample{id, s.path(id, at)}); len(samples) == len(s.disks) {
 				break
 			}
 		}
 	}
-	s.mu.Unlock()
-
-	for number, path := range paths {
-		_, err := os.Stat(path)
-		if err = errors.Join(err, s.config.FailIO("open", path)); err == nil {
-			continue
-		}
-		if s.doubtDiskOf(samples[number], number) {
-			s.config.Log.Error(err, "checking every segment of a disk", "dir", s.disks[number].dir)
-		}
-	}
+	return samples
 }
 
-// doubtDiskOf does nothing if the sample has been removed or replaced since it was picked.
-func (s *Store) doubtDiskOf(sample wire.SegmentID, disk uint8) (doubted bool) {
-	s.mu.Lock()
-	defer s.unlock()
-	if at, held := s.lookUp(sample); !held || at.disk != disk {
-		return false
-	}
+// doubtAll needs mu.
+func (s *Store) doubtAll(disk uint8, health wire.Health) {
 	for id, at := range s.entries() {
-		if at.disk == disk {
-			s.doubt(id)
+		if at.disk == disk && at.health == health {
+			s.doubt(id, at)
 		}
 	}
-	return true
 }
 
 // entries needs mu. Its order is random.

@@ -3,10 +3,12 @@ package store
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"sync/atomic"
 	"time"
 
+	"github.com/go-logr/logr"
 	"golang.org/x/sys/unix"
 )
 
@@ -22,6 +24,7 @@ var errLocked = errors.New("is in use by another node, or is named twice")
 
 type disk struct {
 	dir string
+	log logr.Logger
 	// lock is the directory itself, so that an idle store leaves no file.
 	lock      *os.File
 	device    uint64
@@ -33,7 +36,7 @@ type fault struct {
 	cause error
 }
 
-func openDisk(dir string) (*disk, error) {
+func openDisk(dir string, log logr.Logger) (*disk, error) {
 	if err := os.MkdirAll(dir, dirMode); err != nil {
 		return nil, fmt.Errorf("data directory: %w", err)
 	}
@@ -52,13 +55,14 @@ func openDisk(dir string) (*disk, error) {
 		}
 		return nil, fmt.Errorf("locking the data directory %s: %w", dir, err)
 	}
-	return &disk{dir: dir, lock: lock, device: uint64(stat.Dev)}, nil //nolint:unconvert // Dev is signed on macOS.
+	return &disk{dir: dir, log: log, lock: lock, device: uint64(stat.Dev)}, nil //nolint:unconvert // Dev is signed on macOS.
 }
 
 // room is how many bytes the disk can take before it reaches the reserve.
 func (d *disk) room(reserve Reserve) int64 {
 	var stat unix.Statfs_t
-	if unix.Statfs(d.dir, &stat) != nil {
+	if err := unix.Statfs(d.dir, &stat); err != nil {
+		d.noteFault(&fs.PathError{Op: "statfs", Path: d.dir, Err: err})
 		return 0
 	}
 	// The kubelet evicts on free inodes too. Some file systems do not count them.
@@ -68,6 +72,13 @@ func (d *disk) room(reserve Reserve) int64 {
 	blockSize := float64(stat.Bsize)
 	reserved := max(float64(reserve.Bytes), float64(stat.Blocks)*blockSize*reserve.Percent/100)
 	return int64(max(0, float64(stat.Bavail)*blockSize-reserved))
+}
+
+func (d *disk) noteFault(cause error) {
+	if d.recentFault() == nil {
+		d.log.Error(cause, "a disk failed", "dir", d.dir)
+	}
+	d.lastFault.Store(&fault{time.Now(), cause})
 }
 
 func (d *disk) recentFault() error {

@@ -3,9 +3,11 @@ package store
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
+	"golang.org/x/sys/unix"
 
 	"shuffleboard.dev/shuffleboard/segment"
 	"shuffleboard.dev/shuffleboard/wire"
@@ -16,6 +18,13 @@ const (
 	MaxCachedFiles       = 4096
 	maxCachedDirectories = 16 << 20
 )
+
+// DescriptorLimit is how many files and connections the process may have open.
+func DescriptorLimit() int {
+	var limit unix.Rlimit
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // It fails only on a bad argument.
+	return int(min(limit.Cur, math.MaxInt32))
+}
 
 // ErrMissing says that the store has no such segment.
 var ErrMissing = errors.New("no such segment")
@@ -104,7 +113,7 @@ type fileCache struct {
 
 func newFileCache() *fileCache {
 	c := &fileCache{}
-	c.recent = newLRU(MaxCachedFiles, func(_ wire.SegmentID, file *File) {
+	c.recent = newLRU(min(MaxCachedFiles, DescriptorLimit()/4), func(_ wire.SegmentID, file *File) {
 		c.footprint -= file.Footprint()
 		c.release(file)
 	})

@@ -41,10 +41,10 @@ func (s *Store) loadApp(number uint8, id wire.AppID) {
 	}
 
 	// Nothing is synced, so files are known to be whole only if the page cache has lived since a clean stop.
-	found := entry{disk: number, health: unverified}
+	found := entry{disk: number, health: wire.Unverified}
 	mark := filepath.Join(dir, closedMarkName)
 	if closedIn, _ := os.ReadFile(mark); len(closedIn) > 0 && bytes.Equal(closedIn, bootID()) {
-		found.health = sound
+		found.health = wire.Sound
 	}
 	s.remove(mark)
 
@@ -83,7 +83,7 @@ func (s *Store) markClosed() {
 	doubtful := map[wire.AppID]bool{}
 	s.mu.Lock()
 	for id, at := range s.entries() {
-		if at.health != sound {
+		if at.health != wire.Sound {
 			doubtful[id.AppID] = true
 		}
 	}

@@ -3,15 +3,19 @@ package store
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"syscall"
-	"time"
 
 	"shuffleboard.dev/shuffleboard/wire"
 )
 
-// A store with less room than this reports itself full, although a small segment may still fit.
-const fullBelow = 1 << 20
+const (
+	// A store with less room than this reports itself full, although a small segment may still fit.
+	fullBelow = 1 << 20
+	// lastBlock is what a file can take beyond its size. The kubelet counts it against an emptyDir's limit.
+	lastBlock = 4096
+)
 
 // Reserve is the space that must stay free on each disk: the larger of the two.
 type Reserve struct {
@@ -26,59 +30,70 @@ func (r Reserve) String() string {
 	return fmt.Sprintf("%d bytes", r.Bytes)
 }
 
-// pickDisk takes turns among the disks that work and have at least half the room of the emptiest.
-func (s *Store) pickDisk() uint8 {
+// pickDisk takes turns among the disks that work, fit the length, and have at least half the room of the emptiest.
+func (s *Store) pickDisk(length int64) (uint8, error) {
 	rooms := make([]int64, len(s.disks))
 	for i, disk := range s.disks {
-		rooms[i] = disk.room(s.config.MinFree)
-		if disk.recentFault() != nil {
+		if rooms[i] = disk.room(s.config.MinFree); rooms[i] < length {
+			rooms[i] = 0
+		} else if disk.recentFault() != nil {
 			rooms[i] = min(rooms[i], 1)
 		}
 	}
 	most := slices.Max(rooms)
 	for turn := s.nextDisk.Add(1); ; turn++ {
 		if i := turn % uint64(len(rooms)); 2*rooms[i] >= most {
-			return uint8(i)
+			return uint8(i), s.checkRoom(s.disks[i], length, length)
 		}
 	}
 }
 
 // claim counts bytes as used before they are written.
 func (s *Store) claim(disk *disk, bytes int64) error {
-	if disk.room(s.config.MinFree) < bytes {
-		return wire.Refuse(wire.NoRoom, "the disk is full: it has reached its minimum free space of %s", s.config.MinFree)
-	}
-	if used := s.used.Add(bytes); s.config.Capacity > 0 && used > s.config.Capacity {
+	s.used.Add(bytes)
+	err := s.checkRoom(disk, bytes, 0)
+	if err != nil {
 		s.used.Add(-bytes)
-		return wire.Refuse(wire.NoRoom, "the node is full: it has reached its capacity of %d bytes", s.config.Capacity)
+	}
+	return err
+}
+
+// checkRoom refuses unless the disk can take the unwritten bytes, and the capacity the unclaimed ones.
+func (s *Store) checkRoom(disk *disk, unwritten, unclaimed int64) error {
+	if disk.room(s.config.MinFree) < unwritten {
+		return wire.Refuse(wire.NoRoom, "the disk is full: the segment does not fit above its minimum free space of %s", s.config.MinFree)
+	}
+	if s.leftOfCapacity() < unclaimed {
+		return wire.Refuse(wire.NoRoom, "the node is full: the segment does not fit in its capacity of %d bytes", s.config.Capacity)
 	}
 	return nil
 }
 
+func (s *Store) leftOfCapacity() int64 {
+	if s.config.Capacity == 0 {
+		return math.MaxInt64
+	}
+	return s.config.Capacity - s.used.Load() - s.segments.Load()*lastBlock
+}
+
 // room counts a file system once, however many of the directories are on it.
 func (s *Store) room() int64 {
-	var room int64
-	counted := map[uint64]bool{}
+	byDevice := map[uint64]int64{}
 	for _, disk := range s.disks {
-		if !counted[disk.device] {
-			counted[disk.device] = true
-			room += disk.room(s.config.MinFree)
-		}
+		byDevice[disk.device] = max(byDevice[disk.device], disk.room(s.config.MinFree))
 	}
-	if s.config.Capacity > 0 {
-		return max(0, min(room, s.config.Capacity-s.used.Load()))
+	var room int64
+	for _, onDevice := range byDevice {
+		room += onDevice
 	}
-	return room
+	return max(0, min(room, s.leftOfCapacity()))
 }
 
 // writeFailed turns a disk's error into a refusal, and steers uploads away from a disk that is broken.
-func (s *Store) writeFailed(disk *disk, err error) error {
+func (d *disk) writeFailed(err error) error {
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
 		return wire.Refuse(wire.NoRoom, "the disk is full: %v", err)
 	}
-	if disk.recentFault() == nil {
-		s.config.Log.Error(err, "a disk failed a write", "dir", disk.dir)
-	}
-	disk.lastFault.Store(&fault{time.Now(), err})
+	d.noteFault(err)
 	return wire.Refuse(wire.Internal, "a disk failed: %v", err)
 }

@@ -33,7 +33,7 @@ type Config struct {
 	Capacity int64
 	MinFree  Reserve
 	// MaxSegments defaults to 2,000,000.
-	MaxSegments int
+	MaxSegments int64
 	// FailIO, if set, can fail the operations "create", "write", "rename" and "open" on a path, to test disk faults.
 	FailIO func(operation, path string) error
 	Log    logr.Logger
@@ -47,6 +47,7 @@ type Store struct {
 	unusable []string
 	// used counts uploads under way too.
 	used     atomic.Int64
+	segments atomic.Int64
 	nextDisk atomic.Uint64
 
 	doubts      chan struct{}
@@ -55,7 +56,6 @@ type Store struct {
 	// mu guards the catalog below, and is never held during I/O.
 	mu             sync.Mutex
 	apps           map[wire.AppID]*app
-	segments       int
 	serial         uint32
 	files          *fileCache
 	endedAt        *simplelru.LRU[wire.AppID, time.Time]
@@ -69,6 +69,7 @@ type app struct {
 
 	info     wire.AppInfo
 	saved    bool
+	renewed  bool
 	heardAt  time.Time
 	shuffles map[int32]*shuffle
 }
@@ -82,22 +83,13 @@ type shuffle struct {
 	inventory wire.Inventory
 }
 
-type health uint8
-
-const (
-	sound health = iota
-	unverified
-	// A damaged copy does not count as one, but still serves the blocks that are whole.
-	damaged
-)
-
 type entry struct {
 	size     int64
 	mapIndex int32
 	// serial tells a file from the one that replaced it.
 	serial uint32
 	disk   uint8
-	health health
+	health wire.Health
 }
 
 // Open locks the directories, drops unfinished uploads and lists what was committed.
@@ -132,7 +124,7 @@ func Open(config Config) (*Store, error) {
 func (s *Store) openDisks() error {
 	var causes []error
 	for _, dir := range s.config.Dirs {
-		disk, err := openDisk(dir)
+		disk, err := openDisk(dir, s.config.Log)
 		if errors.Is(err, errLocked) {
 			return err
 		}
@@ -208,7 +200,7 @@ func (s *Store) put(shuffle *shuffle, id wire.SegmentID, added entry) {
 	s.serial++
 	added.serial = s.serial
 	shuffle.segments[id.Attempt], shuffle.inventory = added, nil
-	s.segments++
+	s.segments.Add(1)
 }
 
 // forget needs mu.
@@ -216,7 +208,7 @@ func (s *Store) forget(shuffle *shuffle, id wire.SegmentID) {
 	if old, ok := shuffle.segments[id.Attempt]; ok {
 		delete(shuffle.segments, id.Attempt)
 		shuffle.inventory = nil
-		s.segments--
+		s.segments.Add(-1)
 		s.used.Add(-old.size)
 		s.files.evict(id)
 	}

@@ -19,9 +19,11 @@ const (
 func (s *Store) Summary() wire.Summary {
 	used, room := s.used.Load(), s.room()
 	summary := wire.Summary{State: wire.Serving, UsedBytes: used, CapacityBytes: used + room, Problems: slices.Clone(s.unusable)}
+	working := len(s.disks)
 	for _, disk := range s.disks {
 		if cause := disk.recentFault(); cause != nil {
 			summary.Problems = append(summary.Problems, cause.Error())
+			working--
 		}
 	}
 	for _, id := range s.appIDs() {
@@ -32,8 +34,8 @@ func (s *Store) Summary() wire.Summary {
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	summary.Segments = s.segments
-	if room < fullBelow || s.segments >= s.config.MaxSegments {
+	summary.Segments = int(s.segments.Load())
+	if room < fullBelow || working == 0 || s.segments.Load() >= s.config.MaxSegments {
 		summary.State = wire.Full
 	}
 	if s.purged {
@@ -55,7 +57,7 @@ func (s *Store) summarizeApp(id wire.AppID) (summary wire.AppSummary, live bool)
 		s.mu.Unlock()
 		return summary, false
 	}
-	summary = wire.AppSummary{AppID: id, AppInfo: app.info, Silence: time.Since(app.heardAt)}
+	summary = wire.AppSummary{AppID: id, AppInfo: app.info, Renewed: app.renewed, Silence: time.Since(app.heardAt)}
 	numbers := slices.Sorted(maps.Keys(app.shuffles))
 	s.mu.Unlock()
 	for _, number := range numbers {
@@ -77,11 +79,7 @@ func (s *Store) Inventory(id wire.ShuffleID) wire.Inventory {
 	if shuffle.inventory == nil {
 		held := make([]wire.HeldSegment, 0, len(shuffle.segments))
 		for attempt, at := range shuffle.segments {
-			if at.health != damaged {
-				held = append(held, wire.HeldSegment{
-					Attempt: attempt, MapIndex: at.mapIndex, Bytes: at.size, Unverified: at.health == unverified,
-				})
-			}
+			held = append(held, wire.HeldSegment{Attempt: attempt, MapIndex: at.mapIndex, Bytes: at.size, Health: at.health})
 		}
 		slices.SortFunc(held, func(a, b wire.HeldSegment) int { return cmp.Compare(a.Attempt, b.Attempt) })
 		shuffle.inventory = wire.PackInventory(held)

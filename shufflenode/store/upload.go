@@ -2,7 +2,6 @@ package store
 
 import (
 	"encoding/hex"
-	"errors"
 	"os"
 	"path/filepath"
 
@@ -17,6 +16,8 @@ type Upload struct {
 	writer *segment.Writer
 	file   *claimingFile
 	disk   uint8
+	// added is the entry of a commit that replaced nothing.
+	added entry
 }
 
 // Begin starts an upload whose header is valid.
@@ -33,7 +34,10 @@ func (s *Store) Begin(header wire.Upload) (*Upload, error) {
 	if err != nil {
 		return nil, err
 	}
-	number := s.pickDisk()
+	number, err := s.pickDisk(header.Length)
+	if err != nil {
+		return nil, err
+	}
 	file, err := s.createPartial(s.disks[number])
 	if err != nil {
 		return nil, err
@@ -51,7 +55,7 @@ func (s *Store) admit(id wire.SegmentID) error {
 	if through, removed := s.removedThrough.Peek(id.ShuffleID); removed && id.Attempt <= through {
 		return wire.Refuse(wire.ShuffleRemoved, "shuffle %d was removed through attempt %d", id.Shuffle, through)
 	}
-	if _, replaces := s.lookUp(id); !replaces && s.segments >= s.config.MaxSegments {
+	if _, replaces := s.lookUp(id); !replaces && s.segments.Load() >= s.config.MaxSegments {
 		return wire.Refuse(wire.NoRoom, "the node is full: it holds its limit of %d segments", s.config.MaxSegments)
 	}
 	return nil
@@ -94,7 +98,9 @@ func (u *Upload) Commit() (int64, error) {
 	}
 	s.mu.Lock()
 	old, replaces := shuffle.segments[id.Attempt]
-	s.put(shuffle, id, added)
+	if s.put(shuffle, id, added); !replaces {
+		u.added = shuffle.segments[id.Attempt]
+	}
 	s.unlock()
 	if replaces && s.path(id, old) != s.path(id, added) {
 		s.remove(s.path(id, old))
@@ -102,13 +108,17 @@ func (u *Upload) Commit() (int64, error) {
 	return added.size, nil
 }
 
+// Revoke undoes a commit, unless the store held the segment before it.
+func (u *Upload) Revoke() {
+	if u.added != (entry{}) {
+		u.store.drop(u.header.SegmentID, u.added)
+	}
+}
+
 func (s *Store) refuseOtherBytes(id wire.SegmentID, footer segment.Footer) error {
 	held, err := s.Acquire(id)
-	switch {
-	case errors.Is(err, segment.ErrNewerVersion):
-		return wire.Refuse(wire.Internal, "%v", err)
-	case err != nil:
-		return nil
+	if err != nil {
+		return nil // There is no copy, or one that is better replaced.
 	}
 	defer held.Release()
 	if held.Footer != footer {
@@ -128,11 +138,11 @@ type claimingFile struct {
 
 func (s *Store) createPartial(disk *disk) (*claimingFile, error) {
 	if err := s.config.FailIO("create", disk.dir); err != nil {
-		return nil, s.writeFailed(disk, err)
+		return nil, disk.writeFailed(err)
 	}
 	file, err := os.CreateTemp(disk.dir, partialPattern)
 	if err != nil {
-		return nil, s.writeFailed(disk, err)
+		return nil, disk.writeFailed(err)
 	}
 	return &claimingFile{store: s, disk: disk, file: file}, nil
 }
@@ -146,7 +156,7 @@ func (f *claimingFile) Write(piece []byte) (n int, err error) {
 		n, err = f.file.Write(piece)
 	}
 	if err != nil {
-		return n, f.store.writeFailed(f.disk, err)
+		return n, f.disk.writeFailed(err)
 	}
 	return n, nil
 }
@@ -166,7 +176,7 @@ func (f *claimingFile) keepAs(path string) error {
 		err = os.Rename(f.file.Name(), path)
 	}
 	if err != nil {
-		return f.store.writeFailed(f.disk, err)
+		return f.disk.writeFailed(err)
 	}
 	f.kept = true
 	return nil
