@@ -7,6 +7,7 @@ import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import org.apache.spark.SparkConf;
 import org.apache.spark.network.util.JavaUtils;
+import scala.Option;
 
 /** The plugin's settings, read once and checked. */
 final class Settings {
@@ -66,11 +67,10 @@ final class Settings {
     return node.equalsIgnoreCase(name);
   }
 
-  /**
-   * Reads one of Spark's switches as Spark does, which SparkConf.getBoolean does not everywhere.
-   */
+  /** Reads one of Spark's switches as Spark does: trimmed, and with ${...} filled in. */
   static boolean isOn(SparkConf conf, String key, boolean fallback) {
-    return Boolean.parseBoolean(conf.get(key, String.valueOf(fallback)).strip());
+    Option<String> value = conf.getWithSubstitution(key);
+    return value.isDefined() ? Boolean.parseBoolean(value.get().strip()) : fallback;
   }
 
   private static int limit(SparkConf conf, String key) {

@@ -66,6 +66,8 @@ class ShuffleKindsTest extends WithDaemons {
         List.of(codec + DeflateCodec.class.getName()),
         List.of("spark.shuffle.compress=false"),
         List.of(encrypted),
+        List.of("spark.on=true", "spark.shuffle.compress=${spark.on}"),
+        List.of("spark.on=true", "spark.io.encryption.enabled=${spark.on}"),
         List.of(App.JAVA),
         List.of(App.JAVA, encrypted, codec + "zstd"));
   }
