@@ -13,6 +13,8 @@ import org.apache.spark.storage.BlockManagerId;
 
 /** Stores one map attempt's output, on whichever node takes it. */
 final class Upload {
+  private static final int MAX_LATE_TRIES = 16;
+
   private final Cluster cluster;
   private final TaskContext task;
   private final int shuffle;
@@ -49,10 +51,15 @@ final class Upload {
     long length = output.uploadBytes();
     Set<String> full = new TreeSet<>();
     Patience patience = new Patience(cluster, cluster.settings.retryMillis, task::isInterrupted);
+    int lateTries = MAX_LATE_TRIES;
     do {
       boolean servingNodeIsBusy = false;
       for (Member node : candidates()) {
         if (servingNodeIsBusy && !node.serving) {
+          continue;
+        }
+        // A few slow failures can use up the time while good nodes are still untried.
+        if (patience.isExhausted() && (patience.causeOn(node.name) != null || lateTries-- <= 0)) {
           continue;
         }
         Request request =
@@ -80,9 +87,6 @@ final class Upload {
           if (Refusal.isFull(e)) {
             full.add(node.name);
           }
-        }
-        if (patience.isExhausted()) {
-          break;
         }
       }
     } while (patience.awaitNextRound());

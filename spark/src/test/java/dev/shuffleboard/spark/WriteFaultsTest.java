@@ -66,6 +66,21 @@ class WriteFaultsTest extends WithDaemons {
   }
 
   @Test
+  void slowFailuresDoNotKeepAWriteFromAGoodNode() throws Exception {
+    try (App app = start(ON_N1, Settings.RETRY_TIMEOUT + "=1s", Settings.STALL_TIMEOUT + "=3s")) {
+      for (String node : List.of("n1", "n2")) {
+        daemons.proxy(node).inject("/segments/", FaultyProxy.Fault.HANG_REQUEST, 0, 1);
+      }
+      Workload workload = new Workload(1, 1, 10, 10);
+
+      workload.check(workload.shuffle(app));
+
+      app.assertUndisturbed(1);
+      assertEquals(1, daemons.proxy("n2").injected());
+    }
+  }
+
+  @Test
   void movesOnFromAFullNode() throws Exception {
     daemons.kill("n1");
     daemons.start("n1", "--capacity", "100Ki");
