@@ -20,12 +20,14 @@ final class Driver implements ShuffleDriverComponents {
   private final SparkEnv env;
   private final Cluster cluster;
   private final Shuffles shuffles;
+  private final WholeShuffles wholeShuffles;
   private final Lease lease;
   private final AtomicBoolean watchingCopies = new AtomicBoolean();
 
-  Driver(SparkEnv env, Cluster cluster) {
+  Driver(SparkEnv env, Plugin plugin) {
     this.env = env;
-    this.cluster = cluster;
+    this.cluster = plugin.cluster;
+    this.wholeShuffles = plugin.wholeShuffles;
     this.shuffles = new Shuffles((MapOutputTrackerMaster) env.mapOutputTracker());
     this.lease =
         new Lease(cluster, shuffles, env.conf().get("spark.app.name", ""), System.getenv());
@@ -36,9 +38,8 @@ final class Driver implements ShuffleDriverComponents {
     Settings settings = cluster.settings;
     Members members = awaitCluster();
     lease.start();
-    env.rpcEnv()
-        .setupEndpoint(
-            LossEndpoint.NAME, new LossEndpoint(env.rpcEnv(), new LossAudit(cluster, shuffles)));
+    LossAudit audit = new LossAudit(cluster, shuffles, wholeShuffles);
+    env.rpcEnv().setupEndpoint(LossEndpoint.NAME, new LossEndpoint(env.rpcEnv(), audit));
     LOG.info(
         "Shuffleboard is on: app {} in namespace {}, {} nodes at {}, {} copies",
         settings.app,

@@ -28,10 +28,12 @@ final class LossAudit {
 
   private final Cluster cluster;
   private final Shuffles shuffles;
+  private final WholeShuffles wholeShuffles;
   private final ExecutorService searchers = Threads.pool("audit-search", 8);
   private long lastBegan = System.nanoTime();
 
-  LossAudit(Cluster cluster, Shuffles shuffles) {
+  LossAudit(Cluster cluster, Shuffles shuffles, WholeShuffles wholeShuffles) {
+    this.wholeShuffles = wholeShuffles;
     this.cluster = cluster;
     this.shuffles = shuffles;
   }
@@ -66,7 +68,10 @@ final class LossAudit {
     new TreeMap<>(lost)
         .forEach(
             (shuffle, attempts) -> {
-              if (!attempts.isEmpty()) {
+              // Spark reruns a whole barrier stage, or rolls back the readers of an indeterminate
+              // one, only for a fetch failure that names it. So those wait for their own.
+              if (!attempts.isEmpty()
+                  && (shuffle == reported || !wholeShuffles.contains(shuffle))) {
                 shuffles.unregister(shuffle, attempts);
                 LOG.warn(
                     "Shuffleboard lost {} map outputs of shuffle {}. Spark computes them again if it needs them.",

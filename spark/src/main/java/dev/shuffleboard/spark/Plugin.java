@@ -8,6 +8,7 @@ final class Plugin {
   final Encoding encoding;
   final Cluster cluster;
   final Locator locator;
+  final WholeShuffles wholeShuffles = new WholeShuffles();
 
   Plugin(SparkApi spark, SparkConf conf) {
     this.spark = spark;

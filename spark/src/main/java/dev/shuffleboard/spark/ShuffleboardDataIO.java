@@ -23,7 +23,7 @@ public final class ShuffleboardDataIO implements ShuffleDataIO {
               + " needs spark.shuffle.manager="
               + ShuffleboardManager.class.getName());
     }
-    return new Driver(env, ((ShuffleboardManager) env.shuffleManager()).plugin.cluster);
+    return new Driver(env, ((ShuffleboardManager) env.shuffleManager()).plugin);
   }
 
   @Override

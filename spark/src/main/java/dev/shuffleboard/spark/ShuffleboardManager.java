@@ -33,6 +33,7 @@ public final class ShuffleboardManager extends SortShuffleManager {
   @SuppressWarnings("unchecked")
   public <K, V, C> ShuffleHandle registerShuffle(
       int shuffle, ShuffleDependency<K, V, C> dependency) {
+    plugin.wholeShuffles.consider(dependency);
     if (plugin.encoding.joinable && SortShuffleManager.canUseSerializedShuffle(dependency)) {
       return new SerializedShuffleHandle<>(shuffle, (ShuffleDependency<K, V, V>) dependency);
     }

@@ -14,6 +14,7 @@ import org.apache.spark.ShuffleDependency;
 import org.apache.spark.ShuffleStatus;
 import org.apache.spark.SparkConf;
 import org.apache.spark.TaskContext;
+import org.apache.spark.rdd.RDD;
 import org.apache.spark.rpc.RpcEnv;
 import org.apache.spark.scheduler.MapStatus;
 import org.apache.spark.scheduler.MapStatus$;
@@ -139,6 +140,8 @@ final class SparkApi {
     ShuffleStatus.class.getMethod("removeOutputsByFilter", Function1.class);
     ShuffleStatus.class.getMethod("removeMapOutput", number, BlockManagerId.class);
     RpcUtils$.class.getMethod("makeDriverRef", String.class, SparkConf.class, RpcEnv.class);
+    RDD.class.getMethod("isBarrier");
+    RDD.class.getMethod("outputDeterministicLevel");
     TaskSchedulerImpl.class.getMethod("nextTaskId");
     MapStatus.class.getMethod("updateLocation", BlockManagerId.class);
     BlockManagerMaster.class.getMethod("removeShuffle", number, boolean.class);

@@ -121,8 +121,12 @@ final class Daemons implements AutoCloseable {
     proxies.put(name, new FaultyProxy()).close();
   }
 
-  void terminate(String name) throws InterruptedException {
+  void askToExit(String name) {
     processes.get(name).destroy();
+  }
+
+  void terminate(String name) throws InterruptedException {
+    askToExit(name);
     processes.get(name).waitFor();
     kill(name);
   }
@@ -157,6 +161,15 @@ final class Daemons implements AutoCloseable {
 
   List<File> segments() {
     return names().stream().flatMap(name -> segments(name).stream()).toList();
+  }
+
+  /** In every shuffle. The daemons restart, since they remember files and keep them open. */
+  void loseEveryCopyOfMap(int map) throws Exception {
+    List.copyOf(processes.keySet()).forEach(this::kill);
+    deleteEveryCopyOfMap(map);
+    for (String name : names()) {
+      start(name);
+    }
   }
 
   void deleteEveryCopyOfMap(int map) throws IOException {

@@ -62,12 +62,7 @@ class ExecutorsTest extends WithDaemons {
       assertEquals(2 * WORK.maps(), app.mapTasks());
 
       // When output does go, the executor has the driver drop that, and no more, in both shuffles.
-      // A daemon that has read a file would go on serving it.
-      List.of("n1", "n3").forEach(daemons::kill);
-      daemons.deleteEveryCopyOfMap(1);
-      for (String node : daemons.names()) {
-        daemons.start(node);
-      }
+      daemons.loseEveryCopyOfMap(1);
       WORK.check(collected);
       int failures = app.fetchFailures().size();
       WORK.check(combined);
