@@ -66,6 +66,10 @@ final class App implements AutoCloseable {
             });
   }
 
+  Cluster cluster() {
+    return ((ShuffleboardManager) spark.env().shuffleManager()).plugin.cluster;
+  }
+
   SparkSession sql() {
     return SparkSession.builder().getOrCreate();
   }

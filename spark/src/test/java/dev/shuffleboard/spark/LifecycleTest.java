@@ -98,7 +98,7 @@ class LifecycleTest extends WithDaemons {
   }
 
   @Test
-  void aHungNodeDelaysNoOtherNodesRemoval() throws Exception {
+  void removalsGoOnAfterARenewalHangs() throws Exception {
     daemons
         .proxy("n2")
         .inject("PUT /v1/namespaces/default/apps/", FaultyProxy.Fault.HANG_RESPONSE, 0, 1);

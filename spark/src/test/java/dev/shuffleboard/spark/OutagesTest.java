@@ -131,6 +131,28 @@ class OutagesTest extends WithDaemons {
   }
 
   @Test
+  void theGracePeriodEndsBeforeTheEvacuation() throws Exception {
+    replaceDaemons(3, "--evacuate-on-exit");
+    try (App app = start(ON_N2)) {
+      JavaPairRDD<Integer, byte[]> shuffled = WORK.write(app);
+      String target = app.holders(0, 0).contains("n1") ? "n3" : "n1";
+      daemons
+          .proxy(target)
+          .inject("/copies/", FaultyProxy.Fault.HANG_REQUEST, 1_000, Integer.MAX_VALUE);
+      daemons.askToExit("n2");
+      Support.eventually("the evacuation is stuck", () -> daemons.proxy(target).injected() > 0);
+      daemons
+          .proxy("n2")
+          .interrupt("/read", FaultyProxy.Fault.CUT_RESPONSE, 400_000, () -> daemons.kill("n2"));
+
+      WORK.check(shuffled);
+
+      app.assertUndisturbed(WORK.maps());
+      assertEquals(1, daemons.proxy("n2").injected());
+    }
+  }
+
+  @Test
   void twoOfThreeNodesDieDuringAMapStage() throws Exception {
     try (App app = start(Settings.NODE + "=n1")) {
       Workload workload = new Workload(8, 2, 2_000, 1_000);
@@ -160,6 +182,22 @@ class OutagesTest extends WithDaemons {
   }
 
   @Test
+  void aWriteWaitsForABusyNodeRatherThanGoToALeavingOne() throws Exception {
+    try (App app = start(ON_N2)) {
+      daemons.cordon(List.of("n1", "n3"));
+      Support.eventually(
+          "the plugin knows", () -> !app.cluster().refresh(() -> false).named("n1").serving);
+      daemons.proxy("n2").inject("/segments/", FaultyProxy.Fault.BUSY_RESPONSE, 0, 3);
+      Workload workload = new Workload(1, 1, 10, 10);
+
+      workload.check(workload.shuffle(app));
+
+      assertEquals(3, daemons.proxy("n2").injected());
+      assertEquals(daemons.proxy("n2").requests("/segments/"), daemons.requests("/segments/"));
+    }
+  }
+
+  @Test
   void anIdleApplicationFollowsWhileEveryNodeIsReplaced() throws Exception {
     List.of("n1", "n2", "n3").forEach(daemons::kill);
     daemons.start("n1", "--peers", daemons.peers(List.of("n1", "n2")));
@@ -167,8 +205,7 @@ class OutagesTest extends WithDaemons {
       daemons.start("n2", "--peers", daemons.peers(List.of("n2", "n3")));
       daemons.start("n3", "--peers", daemons.peers(List.of("n3")));
       daemons.kill("n1");
-      Cluster cluster = ((ShuffleboardManager) app.spark.env().shuffleManager()).plugin.cluster;
-      Support.eventually("n3 is known", () -> cluster.members().named("n3") != null);
+      Support.eventually("n3 is known", () -> app.cluster().members().named("n3") != null);
       daemons.kill("n2");
       WORK.check(WORK.shuffle(app));
       app.assertUndisturbed(WORK.maps());
