@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// A page is small, so that a lookup can read and check it instead of caching the index.
+	// A page is small, so that a lookup can read and check it instead of holding the whole index.
 	pageEntries        = 64
 	entrySize          = 12
 	pageTrailerSize    = 12

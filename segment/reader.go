@@ -16,14 +16,18 @@ type Reader struct {
 	file      io.ReaderAt
 	size      int64
 	directory []byte
+
+	// Reducers run roughly in partition order, so the page of one lookup usually serves the next.
+	pageMu     sync.Mutex
+	page       indexPage
+	pageNumber int
+	pageBuffer [fullPageSize]byte
 }
 
 // Span is a range of a segment file that holds whole blocks.
 type Span struct {
 	Offset, Length int64
 }
-
-var pageBuffers = sync.Pool{New: func() any { return new([fullPageSize]byte) }}
 
 // Open reads and checks the footer and the directory of a file of the given size.
 func Open(file io.ReaderAt, size int64) (*Reader, error) {
@@ -35,29 +39,26 @@ func Open(file io.ReaderAt, size int64) (*Reader, error) {
 }
 
 // Footprint is about how many bytes of memory the reader holds.
-func (r *Reader) Footprint() int { return cap(r.directory) + len(r.Origin) }
+func (r *Reader) Footprint() int { return cap(r.directory) + len(r.pageBuffer) }
 
 // Find gives the chunks of the partitions from first up to, but not including, end.
 func (r *Reader) Find(first, end int32) (Span, error) {
-	buffer := pageBuffers.Get().(*[fullPageSize]byte)
-	defer pageBuffers.Put(buffer)
-
-	var page indexPage
-	loaded := -1
+	r.pageMu.Lock()
+	defer r.pageMu.Unlock()
 	var offsets [2]int64
 	for i, partition := range [2]uint32{uint32(first), uint32(end)} {
 		number := r.lastPageFrom(partition)
 		if number < 0 {
 			continue
 		}
-		if number != loaded {
+		if r.page == nil || r.pageNumber != number {
 			var err error
-			if page, err = r.readPage(number, buffer[:]); err != nil {
+			if r.page, err = r.readPage(number); err != nil {
 				return Span{}, err
 			}
-			loaded = number
+			r.pageNumber = number
 		}
-		offsets[i] = page.offsetFrom(partition)
+		offsets[i] = r.page.offsetFrom(partition)
 	}
 	if offsets[0] < 0 || offsets[0] > offsets[1] || offsets[1] > r.ChunksLength {
 		return Span{}, corrupt("the index puts partitions %d to %d at bytes %d to %d", first, end, offsets[0], offsets[1])
@@ -72,9 +73,9 @@ func (r *Reader) lastPageFrom(partition uint32) int {
 	}) - 1
 }
 
-func (r *Reader) readPage(number int, buffer []byte) (indexPage, error) {
+func (r *Reader) readPage(number int) (indexPage, error) {
 	entries := min(pageEntries, int(r.Blocks)-number*pageEntries)
-	page := buffer[:entries*entrySize+pageTrailerSize]
+	page := r.pageBuffer[:entries*entrySize+pageTrailerSize]
 	if err := readAt(r.file, page, r.StreamLength()+int64(number)*fullPageSize); err != nil {
 		return nil, err
 	}
