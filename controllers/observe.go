@@ -51,14 +51,13 @@ func (r *reconciler) advise(ctx context.Context, seen *status.Observation, memor
 }
 
 // strandsData says whether the end of a daemon's pod could leave its data with no daemon: the node may have left the
-// pool, or a pod of another pool, with other disks, may be waiting to take the node.
+// pool, or another pool, with other disks, may take the node.
 func strandsData(daemon status.Daemon, sets []*appsv1.DaemonSet, node *corev1.Node) bool {
 	pod := &daemon.Pod.Spec
-	return daemon.Retiring() || workloads.LosesData(pod, node) ||
-		slices.ContainsFunc(sets, func(set *appsv1.DaemonSet) bool {
-			return set.Labels[v1alpha1.PoolLabel] == daemon.Pool() && workloads.Displaces(&set.Spec.Template.Spec, pod, node)
-		}) ||
-		slices.ContainsFunc(daemon.Blocked, func(next *corev1.Pod) bool { return workloads.Displaces(&next.Spec, pod, nil) })
+	return daemon.Retiring() || workloads.LosesData(pod, node) || slices.ContainsFunc(sets, func(set *appsv1.DaemonSet) bool {
+		template := &set.Spec.Template.Spec
+		return (set.Labels[v1alpha1.PoolLabel] == daemon.Pool() || workloads.Covers(template, node)) && workloads.Displaces(template, pod, node)
+	})
 }
 
 // observe surveys the cluster's daemons, which also repairs and evacuates, and finds out why any are missing.
@@ -71,12 +70,6 @@ func (r *reconciler) observe(ctx context.Context, seen *status.Observation, memo
 		return err
 	}
 	seen.Daemons = status.Daemons(pods)
-	memory.blocked = map[string]int{}
-	for _, daemon := range seen.Daemons {
-		for _, pod := range daemon.Blocked {
-			memory.blocked[pod.Labels[v1alpha1.PoolLabel]]++
-		}
-	}
 	memory.surveyor.RepairAfter = seen.Cluster.Spec.RepairAfter.Duration
 	report := memory.surveyor.Run(ctx, r.advise(ctx, seen, memory), int(seen.Cluster.Spec.Copies))
 	answers := map[string]*survey.Node{}
@@ -85,8 +78,15 @@ func (r *reconciler) observe(ctx context.Context, seen *status.Observation, memo
 			answers[node.Name] = &node
 		}
 	}
+	memory.blocked = map[string]int{}
 	for i := range seen.Daemons {
-		seen.Daemons[i].Answer = answers[seen.Daemons[i].Node]
+		daemon := &seen.Daemons[i]
+		daemon.Answer = answers[daemon.Node]
+		for _, pod := range daemon.Blocked {
+			if daemon.Serves() {
+				memory.blocked[pod.Labels[v1alpha1.PoolLabel]]++
+			}
+		}
 	}
 	seen.Now, seen.Apps = time.Now(), report.Apps
 	if seen.ServingNodes() > 0 {

@@ -62,7 +62,7 @@ type memory struct {
 	planner  *nodes.Planner
 	// detachedFor is the generation of the spec whose displaced daemons are out of their DaemonSets.
 	detachedFor int64
-	// blocked counts, for each pool, the pods that wait for a node which another pool has.
+	// blocked counts, for each pool, the pods that wait for a node which another pool serves.
 	blocked map[string]int
 	// turns holds the retiring pods that are leaving.
 	turns      map[types.UID]bool

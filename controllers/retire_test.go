@@ -129,7 +129,8 @@ func (s *suite) testRelabelledNode(t *testing.T) {
 
 func (s *suite) testOverlappingPools(t *testing.T) {
 	nodes := s.createNodes(t, "overlap-", 2)
-	daemons := s.startClusterOn(t, "overlap", `{copies: 1, pools: [{name: default}, {name: nvme, volumes: [{hostPath: {path: /mnt}}]}]}`, nodes)
+	daemons := s.startClusterOn(t, "overlap",
+		`{copies: 1, pools: [{name: default}, {name: nvme, nodeSelector: {name: overlap-1}, volumes: [{hostPath: {path: /mnt}}]}]}`, nodes)
 	startApp(t, daemons, wire.AppInfo{}, 0, 1, 2, 3)
 	awaitWidth := func(width string) {
 		eventually(t, func(c *assert.CollectT) {
@@ -137,13 +138,12 @@ func (s *suite) testOverlappingPools(t *testing.T) {
 		})
 	}
 
-	blocked := s.createPoolPod(t, "overlap", "nvme", nodes[0])
+	s.createPoolPod(t, "overlap", "nvme", nodes[0])
 	awaitWidth("2")
+	require.NoError(t, s.Delete(t.Context(), daemons[0].pod))
+	awaitWidth("1")
 	terminateOnceAdvised(t, daemons[0])
 	require.Equal(t, 4, summary(t, daemons[1]).Segments, "the other pool's daemon will not find this one's data")
-
-	require.NoError(t, s.Delete(t.Context(), blocked, client.GracePeriodSeconds(0)))
-	awaitWidth("1")
 }
 
 func (s *suite) testDeadPodAndDeletion(t *testing.T) {

@@ -21,15 +21,28 @@ func Displaces(template, pod *corev1.PodSpec, node *corev1.Node) bool {
 	if node == nil {
 		return false
 	}
+	return !selects(template, node) || slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return bars(taint, template) && !bars(taint, pod) })
+}
+
+// Covers says whether a pool's template would put a daemon on the node.
+func Covers(template *corev1.PodSpec, node *corev1.Node) bool {
+	return node != nil && selects(template, node) && !barred(template, node)
+}
+
+func selects(template *corev1.PodSpec, node *corev1.Node) bool {
 	matches, _ := nodeaffinity.NewRequiredNodeAffinity(template.NodeSelector, template.Affinity).Match(node)
-	return !matches || slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return bars(taint, template) && !bars(taint, pod) })
+	return matches
+}
+
+func barred(pod *corev1.PodSpec, node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return bars(taint, pod) })
 }
 
 // LosesData says whether the pod's data will be out of reach once the pod ends: a volume goes with it, or a taint
 // keeps its successor off the node.
 func LosesData(pod *corev1.PodSpec, node *corev1.Node) bool {
 	return slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool { return isData(v) && v.HostPath == nil }) ||
-		node != nil && slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return bars(taint, pod) })
+		node != nil && barred(pod, node)
 }
 
 // conditionTaints come and go with a node's health, and a DaemonSet tolerates most of them by itself.
