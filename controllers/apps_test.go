@@ -192,12 +192,13 @@ func (s *suite) testDeletionWithCrashLoop(t *testing.T) {
 	for _, d := range daemons {
 		d.stop()
 	}
+	daemons[1].pod.Status.Phase = corev1.PodPending
 	for _, d := range daemons[:2] {
 		d.pod.Status.ContainerStatuses[0].Ready, d.pod.Status.Conditions[0].Status = false, corev1.ConditionFalse
 		require.NoError(t, s.Status().Update(t.Context(), d.pod))
 	}
 	// The first node's sweeper has run already, as it may have under an earlier leader.
-	finished := workloads.Install{Image: "shuffleboard:test"}.Sweeper(daemons[0].pod)
+	finished := workloads.Install{Image: "shuffleboard:test"}.Sweeper(daemons[0].pod, "n1")
 	require.NoError(t, s.Create(t.Context(), finished))
 	finished.Status.Phase = corev1.PodSucceeded
 	require.NoError(t, s.Status().Update(t.Context(), finished))

@@ -100,7 +100,8 @@ func waitingFor(apps []survey.App, cluster string) status.Problem {
 		len(apps), strings.Join(names, ", "), cluster, v1alpha1.ForceDeleteAnnotation)}
 }
 
-// purgeDaemons empties the daemons that serve, and returns those that may still hold data.
+// purgeDaemons empties the daemons that serve, and returns the others. Even one that never started may have the data
+// of the pod before it.
 func (r *reconciler) purgeDaemons(ctx context.Context, daemons []status.Daemon, state *purge) (left []status.Daemon) {
 	emptied := make([]bool, len(daemons))
 	var calls errgroup.Group
@@ -122,7 +123,7 @@ func (r *reconciler) purgeDaemons(ctx context.Context, daemons []status.Daemon, 
 	for i, daemon := range daemons {
 		if emptied[i] {
 			state.emptied[daemon.Pod.UID] = true
-		} else if daemon.Started() || daemon.Pod.Spec.NodeName != "" && time.Since(daemon.Pod.CreationTimestamp.Time) < patientRounds*r.Interval {
+		} else {
 			left = append(left, daemon)
 		}
 	}
@@ -137,7 +138,7 @@ func (r *reconciler) purgeDaemon(ctx context.Context, daemon status.Daemon) erro
 
 // startSweeper starts a pod that empties the hostPaths of a daemon that fails on a live node, if this is one.
 func (r *reconciler) startSweeper(ctx context.Context, daemon status.Daemon) bool {
-	sweeper := r.Sweeper(daemon.Pod)
+	sweeper := r.Sweeper(daemon.Pod, daemon.Node)
 	if !daemon.ComingUp() || len(sweeper.Spec.Volumes) == 0 {
 		return false
 	}

@@ -12,7 +12,7 @@ import (
 func SweeperName(daemon *corev1.Pod) string { return daemon.Name + "-sweep" }
 
 // Sweeper is a pod that empties the hostPaths of a daemon's pod, as the daemon's user. It goes when that pod does.
-func (in Install) Sweeper(daemon *corev1.Pod) *corev1.Pod {
+func (in Install) Sweeper(daemon *corev1.Pod, node string) *corev1.Pod {
 	sweep := in.Container("sweep", "empty-volumes")
 	// It reserves nothing, so that a full node still admits it.
 	none := resource.Quantity{}
@@ -32,7 +32,7 @@ func (in Install) Sweeper(daemon *corev1.Pod) *corev1.Pod {
 			OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: daemon.Name, UID: daemon.UID}},
 		},
 		Spec: corev1.PodSpec{
-			NodeName:                     daemon.Spec.NodeName,
+			NodeName:                     node,
 			ServiceAccountName:           daemon.Spec.ServiceAccountName,
 			AutomountServiceAccountToken: new(false),
 			PriorityClassName:            daemon.Spec.PriorityClassName,
