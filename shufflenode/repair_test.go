@@ -278,9 +278,7 @@ func TestARolloutOfDisksThatDieWithTheProcessKeepsASingleCopy(t *testing.T) {
 	s.write(s.Nodes...)
 	for _, node := range s.Nodes {
 		node.Stop()
-		for _, dir := range node.Config.Store.Dirs {
-			require.NoError(t, os.RemoveAll(dir))
-		}
+		require.Empty(t, node.Files())
 		node.Start()
 	}
 	for _, output := range s.outputs {

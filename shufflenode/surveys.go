@@ -61,7 +61,7 @@ func (n *Node) isFirstUp(ctx context.Context, members []wire.Member) bool {
 	return false
 }
 
-// evacuate takes no more data, and returns once all that the node holds is safe on others. It runs its own surveys,
+// evacuate takes no more data, and deletes all that the node holds once it is safe on others. It runs its own surveys,
 // because the operator may be down too. The end of the pod's grace period is its deadline.
 func (n *Node) evacuate(ctx context.Context) {
 	n.exiting.Store(true)
@@ -70,6 +70,8 @@ func (n *Node) evacuate(ctx context.Context) {
 		nodes := surveyor.Evacuate(ctx, n.membersAndSelf(), n.copies).Nodes
 		self := nodes[slices.IndexFunc(nodes, func(node survey.Node) bool { return node.Name == n.name })]
 		if self.State == wire.Evacuated {
+			// No daemon may ever come back to these disks.
+			n.store.Purge()
 			return
 		}
 		if time.Since(loggedAt) >= evacuationLogEvery {
