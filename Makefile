@@ -20,11 +20,12 @@ bin/shuffleboard-spark.jar: spark/pom.xml $(shell find spark/src/main)
 
 test: test-go test-spark
 
+# Most of the time of the parallel tests is spent waiting for real timeouts.
 test-go:
 	TEST_ASSET_ETCD=$(call tool,go.etcd.io/etcd/server/v3) \
 	TEST_ASSET_KUBE_APISERVER=$(call tool,kube-apiserver) \
 	HELM=$(HELM) \
-	CGO_ENABLED=1 go test -race ./...
+	CGO_ENABLED=1 go test -race -parallel 16 ./...
 
 test-spark: build
 	spark/run-tests
