@@ -46,7 +46,7 @@ func helm(t *testing.T, verb, chart string, args ...string) string {
 func claimCluster(t *testing.T) {
 	require.Empty(t, kubectl(t, "get", "crd/"+crd, "namespace/"+releaseNamespace, "--ignore-not-found", "-o", "name"),
 		"these tests install and uninstall Shuffleboard, so they need a cluster without it")
-	eventually(t, "three nodes take pods", func() error { return expect(len(workers(t)) >= 3, "these do: %v", workers(t)) })
+	eventually(t, "exactly three nodes take pods", func() error { return expect(len(workers(t)) == 3, "these do: %v", workers(t)) })
 	t.Cleanup(func() {
 		removeClusters(t, "--all")
 		_, err := try(kubectl(t, "kustomize", "config/default"), "kubectl", "delete", "--ignore-not-found", timeoutFlag, "-f", "-")
@@ -75,8 +75,8 @@ func allObjects(t *testing.T) []string {
 	return slices.DeleteFunc(objects, func(object string) bool { return strings.Contains(object, "/"+namespacePrefix) })
 }
 
-// upgrade moves to a chart whose CRD has one more short name, with values that restart every daemon.
-func upgrade(t *testing.T) {
+// upgradeRelease moves to a chart whose CRD has one more short name, with values that restart every daemon.
+func upgradeRelease(t *testing.T) {
 	newer := t.TempDir()
 	require.NoError(t, os.CopyFS(newer, os.DirFS(chart)))
 	crdFile := filepath.Join(newer, "crds", "shuffleboard.dev_shuffleclusters.yaml")

@@ -4,8 +4,10 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -39,6 +41,18 @@ func newJob(t *testing.T) *job {
 	undo(t, "delete", "namespace", j.namespace, "--wait=false")
 	apply(t, manifest(t, "spark-rbac.yaml"), "-n", j.namespace)
 	return j
+}
+
+// executorsOn is the setting that keeps executors to these nodes.
+func executorsOn(t *testing.T, nodes ...string) string {
+	return "spark.kubernetes.executor.node.selector." + labelNodes(t, "executors", nodes...) + "=yes"
+}
+
+// driverOn is the setting that puts the driver on a node, cordoned or not.
+func driverOn(t *testing.T, node string) string {
+	template := filepath.Join(t.TempDir(), "driver.yaml")
+	require.NoError(t, os.WriteFile(template, fmt.Appendf(nil, "apiVersion: v1\nkind: Pod\nspec: {nodeName: %q}", node), 0o600))
+	return "spark.kubernetes.driver.podTemplateFile=" + template
 }
 
 // useCluster is the one setting that opts a job in.
@@ -134,17 +148,26 @@ func (j *job) awaitPause() {
 	j.run.Paused = j.awaitReport("the map stages are done", func(r tpch.Report) bool { return r.Phase == tpch.Paused })
 }
 
+func (j *job) awaitExecutors() tpch.Report {
+	return j.awaitReport("every executor is up", func(r tpch.Report) bool { return r.Executors == executors })
+}
+
 // deleteExecutors deletes every executor pod.
 func (j *job) deleteExecutors() {
-	before := j.awaitReport("every executor is up", func(r tpch.Report) bool { return r.Executors == executors })
+	before := j.awaitExecutors()
 	j.kubectl("delete", "pods", "-l", "spark-role=executor", "--now", timeoutFlag)
 	j.awaitReport("the driver has lost them all", func(r tpch.Report) bool {
 		return r.ExecutorsLost >= before.ExecutorsLost+executors
 	})
 }
 
-// resume lets the job go on. Call finish after any faults that should hit it while it runs.
+// resume lets the job go on.
 func (j *job) resume() { j.kubectl("exec", driverPod, "--", "touch", resumeFile) }
+
+// resumeAfter lets the job go on later, with no need of the API server then.
+func (j *job) resumeAfter(delay time.Duration) {
+	j.kubectl("exec", driverPod, "--", "sh", "-c", fmt.Sprintf("(sleep %.0f; touch %s) >/dev/null 2>&1 &", delay.Seconds(), resumeFile))
+}
 
 // finish waits for the driver to succeed.
 func (j *job) finish() tpch.Run {
@@ -156,25 +179,21 @@ func (j *job) finish() tpch.Run {
 	return j.run
 }
 
-// requireSurvives resumes the job, and requires stock Spark's answer with no map task rerun.
+// requireSurvives waits for a resumed job, and requires stock Spark's answer with no map task rerun.
 func (j *job) requireSurvives() {
-	j.resume()
-	require.NoError(j.t, j.finish().CheckSurvived(stockRun(j.t)))
+	require.NoError(j.t, j.finish().CheckSurvived(stock))
 }
 
-var stock *tpch.Run
+// stock is the run that every other is compared with.
+var stock tpch.Run
 
-// stockRun runs the job once without Shuffleboard, and deletes its executors too.
-func stockRun(t *testing.T) tpch.Run {
-	if stock == nil {
-		t.Log("running stock Spark")
-		j := startJob(t)
-		require.Empty(t, j.driver().Spec.InitContainers, "the webhook changed a pod that has no label")
-		j.deleteExecutors()
-		j.resume()
-		run := j.finish()
-		require.NoError(t, run.CheckBaseline())
-		stock = &run
-	}
-	return *stock
+// runStockSpark runs the job with no label, and deletes its executors too.
+func runStockSpark(t *testing.T) {
+	defer explain(t)
+	j := startJob(t)
+	require.Empty(t, j.driver().Spec.InitContainers, "the webhook changed a pod that has no label")
+	j.deleteExecutors()
+	j.resume()
+	stock = j.finish()
+	require.NoError(t, stock.CheckBaseline())
 }

@@ -3,8 +3,10 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -38,24 +40,55 @@ func labelNodes(t *testing.T, name string, nodes ...string) string {
 	return key
 }
 
-// cutPower stops a node without warning. It comes back when restore is called, or when the test ends.
-func cutPower(t *testing.T, node string) (restore func()) {
-	pipe(t, "", env.power, "stop", node)
+// switchOff stops a node or the API server. It comes back when restore is called, or when the test ends.
+func switchOff(t *testing.T, machine string, isBack func() error) (restore func()) {
+	pipe(t, "", env.power, "stop", machine)
 	restored := false
 	restore = func() {
 		if restored {
 			return
 		}
 		restored = true
-		pipe(t, "", env.power, "start", node)
-		eventually(t, node+" runs pods again", func() error {
-			_, err := filesOn(t, node, "")
-			return err
-		})
-		kubectl(t, "wait", "--for=condition=Ready", "node/"+node, timeoutFlag)
+		pipe(t, "", env.power, "start", machine)
+		eventually(t, machine+" is back", isBack)
 	}
 	t.Cleanup(restore)
 	return restore
+}
+
+// cutPower stops a node without warning.
+func cutPower(t *testing.T, node string) (restore func()) {
+	return switchOff(t, node, func() error {
+		_, err := filesOn(t, node, "")
+		return errors.Join(err, expect(slices.Contains(workers(t), node), "it takes no pods"))
+	})
+}
+
+func stopAPIServer(t *testing.T) (restore func()) {
+	return switchOff(t, env.apiServer, func() error {
+		_, err := tryKubectl("get", "--raw", "/readyz")
+		return err
+	})
+}
+
+func cordon(t *testing.T, node string) {
+	kubectl(t, "cordon", node)
+	t.Cleanup(func() { _, _ = tryKubectl("uncordon", node) }) // The test may have deleted the node.
+}
+
+// awaitGuards waits until exactly these nodes are kept from both autoscalers.
+func awaitGuards(t *testing.T, nodes ...string) {
+	t.Helper()
+	eventually(t, fmt.Sprintf("the guarded nodes are %v", nodes), func() error {
+		for _, node := range get[corev1.NodeList](t, "nodes").Items {
+			for _, guard := range []string{"karpenter.sh/do-not-disrupt", "cluster-autoscaler.kubernetes.io/scale-down-disabled"} {
+				if (node.Annotations[guard] == "true") != slices.Contains(nodes, node.Name) {
+					return fmt.Errorf("%s has the annotations %v", node.Name, node.Annotations)
+				}
+			}
+		}
+		return nil
+	})
 }
 
 // manifest reads a file of testdata and fills in the names of the images.

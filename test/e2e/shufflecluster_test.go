@@ -4,15 +4,18 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"shuffleboard.dev/shuffleboard/api/v1alpha1"
+	"shuffleboard.dev/shuffleboard/wire"
 )
 
 // testPool holds the fields of every pool here. The default reserve would refuse a nearly full CI disk.
@@ -53,6 +56,30 @@ func awaitServing(t *testing.T, cluster string, nodes int) {
 	awaitStatus(t, cluster, fmt.Sprint(nodes, " serving nodes"), func(s v1alpha1.ShuffleClusterStatus) bool {
 		return int(s.ServingNodes) == nodes && meta.IsStatusConditionTrue(s.Conditions, v1alpha1.ReadyCondition) &&
 			meta.IsStatusConditionFalse(s.Conditions, v1alpha1.DegradedCondition)
+	})
+}
+
+func awaitNodeState(t *testing.T, cluster, node string, state wire.NodeState) {
+	t.Helper()
+	awaitStatus(t, cluster, fmt.Sprint(node, " as ", state), func(s v1alpha1.ShuffleClusterStatus) bool {
+		return slices.ContainsFunc(s.Nodes, func(n v1alpha1.NodeStatus) bool { return n.Name == node && n.State == string(state) })
+	})
+}
+
+// changePool sets a field of a cluster's one pool, and returns when every daemon has been replaced.
+func changePool(t *testing.T, cluster, field, value string) {
+	t.Helper()
+	t.Logf("setting %s to %s", field, value)
+	old := pods(t, releaseNamespace, v1alpha1.MemberOfLabel+"="+cluster)
+	kubectl(t, "patch", "shufflecluster", cluster, "--type=json",
+		"-p", fmt.Sprintf(`[{"op": "add", "path": "/spec/pools/0/%s", "value": %s}]`, field, value))
+	eventually(t, "the old daemons are gone", func() error {
+		for _, pod := range pods(t, releaseNamespace, v1alpha1.MemberOfLabel+"="+cluster) {
+			if slices.ContainsFunc(old, func(o corev1.Pod) bool { return o.UID == pod.UID }) {
+				return fmt.Errorf("%s is still on %s", pod.Name, pod.Spec.NodeName)
+			}
+		}
+		return nil
 	})
 }
 

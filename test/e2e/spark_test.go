@@ -23,6 +23,7 @@ func executorsDeleted(t *testing.T) {
 	}
 
 	j.deleteExecutors()
+	j.resume()
 	j.requireSurvives()
 	awaitIdle(t, "default")
 }
@@ -69,8 +70,7 @@ func dedicatedPool(t *testing.T) {
 	compute, storage := nodes[0], nodes[1:3]
 	// With two copies, two nodes would be even whatever the executors did.
 	createCluster(t, "dedicated", 1, storage...)
-	j := startJob(t, useCluster("dedicated"),
-		"spark.kubernetes.executor.node.selector."+labelNodes(t, "compute", compute)+"=yes",
+	j := startJob(t, useCluster("dedicated"), executorsOn(t, compute),
 		"spark.dynamicAllocation.enabled=true", "spark.dynamicAllocation.executorIdleTimeout=3s",
 		"spark.dynamicAllocation.maxExecutors=1", "spark.executor.instances=1")
 
@@ -86,6 +86,7 @@ func dedicatedPool(t *testing.T) {
 
 	kubectl(t, "delete", "shufflecluster", "dedicated", "--wait=false")
 	require.Contains(t, awaitEvent(t, "default", "dedicated", v1alpha1.WaitingForAppsReason), j.namespace)
+	j.resume()
 	j.requireSurvives()
 	awaitGone(t, "dedicated", "pods")
 	awaitEmptyDisks(t, "dedicated", nodes...)
