@@ -293,3 +293,19 @@ func TestAVanishedDiskIsNamedAndTheOtherServes(t *testing.T) {
 	assert.Contains(t, summary.Problems[0], node.Config.Store.Dirs[0])
 	node.MustPut(nodetest.NewOutput(shuffle, 1, 10))
 }
+
+func TestCleanupNeedsNoFreeSpace(t *testing.T) {
+	t.Parallel()
+	cluster := nodetest.Start(t, 1)
+	node := cluster.Nodes[0]
+	node.MustPut(nodetest.NewOutput(shuffle, 1, 10))
+	node.FailDisk(failUnder("", "", syscall.ENOSPC))
+	_, err := node.Put(t.Context(), nodetest.NewOutput(shuffle, 2, 10))
+	assert.Equal(t, wire.NoRoom, wire.CodeOf(err))
+	require.NoError(t, cluster.Client.EndApp(t.Context(), node.URL, shuffle.AppID))
+	assert.Empty(t, node.Files())
+
+	node.FailDisk(nil)
+	assert.Equal(t, wire.Serving, node.Summary().State, "a full disk is not a broken one")
+	node.MustPut(nodetest.NewOutput(wire.ShuffleID{AppID: nodetest.App(2)}, 1, 10))
+}
