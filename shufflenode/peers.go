@@ -113,12 +113,16 @@ func (p *peers) note(peer wire.Member, err error) (news bool) {
 	return !failedBefore
 }
 
+func (p *peers) ready(ctx context.Context, peer wire.Member) error {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	return p.client.Ready(ctx, peer.URL)
+}
+
 // probe asks in the background whether a peer answers, and notes the outcome. Callers share a probe.
 func (p *peers) probe(peer wire.Member) <-chan singleflight.Result {
 	return p.probes.DoChan(peer.URL, func() (any, error) {
-		ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
-		defer cancel()
-		err := p.client.Ready(ctx, peer.URL)
+		err := p.ready(context.Background(), peer)
 		p.note(peer, err)
 		return nil, err
 	})

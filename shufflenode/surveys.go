@@ -51,10 +51,7 @@ func (n *Node) isFirstUp(ctx context.Context, members []wire.Member) bool {
 		if member.Name == n.name {
 			return true
 		}
-		probe, cancel := context.WithTimeout(ctx, probeTimeout)
-		err := n.client.Ready(probe, member.URL)
-		cancel()
-		if err == nil {
+		if n.peers.ready(ctx, member) == nil {
 			break
 		}
 	}

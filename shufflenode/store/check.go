@@ -113,6 +113,8 @@ func (s *Store) verify(id wire.SegmentID, buffer []byte) {
 		verdict = wire.Sound
 	case errors.Is(err, segment.ErrCorrupt), errors.Is(err, segment.ErrMalformed), errors.Is(err, segment.ErrNewerVersion):
 		verdict = wire.Torn
+	default:
+		s.mayHaveUnreadable = true
 	}
 	if err != nil && verdict != at.health {
 		s.config.Log.Error(err, "a copy fails its check", "segment", id.String())
@@ -141,7 +143,12 @@ func (s *Store) probeDisks() {
 
 // retryUnreadable checks one unreadable segment of each disk, and all the others once that one has recovered.
 func (s *Store) retryUnreadable(buffer []byte) {
-	for number, sample := range s.samplePerDisk(wire.Unreadable) {
+	if !s.mayHaveUnreadable {
+		return
+	}
+	samples := s.samplePerDisk(wire.Unreadable)
+	s.mayHaveUnreadable = len(samples) > 0
+	for number, sample := range samples {
 		s.verify(sample.id, buffer)
 		s.mu.Lock()
 		if at, held := s.lookUp(sample.id); !held || at.health != wire.Unreadable {

@@ -52,6 +52,8 @@ type Store struct {
 
 	doubts      chan struct{}
 	stopChecker func()
+	// mayHaveUnreadable spares a healthy store a walk of its catalog at each probe. Only the checker uses it.
+	mayHaveUnreadable bool
 
 	// mu guards the catalog below, and is never held during I/O.
 	mu             sync.Mutex
