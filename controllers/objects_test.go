@@ -25,6 +25,11 @@ func (s *suite) testValidation(t *testing.T) {
 	require.EqualValues(t, 2, bare.Object["spec"].(map[string]any)["copies"])
 
 	pool := func(fields string) string { return clusterManifest("a", `{pools: [{name: p, `+fields+`}]}`) }
+	spec := func(fields string) string { return clusterManifest("a", `{`+fields+`}`) }
+	store := func(fields string) string { return spec(`objectStore: {credentials: {secretName: s}, ` + fields + `}`) }
+	signIn := func(fields string) string {
+		return spec(`objectStore: {endpoint: s3, bucket: abc, credentials: {` + fields + `}}`)
+	}
 	for manifest, cause := range map[string]string{
 		clusterManifest("a.b", `{}`):                                "single hyphens",
 		clusterManifest("a--peers", `{}`):                           "single hyphens",
@@ -48,6 +53,26 @@ func (s *suite) testValidation(t *testing.T) {
 		pool(`maxUnavailable: 0`):                                   "number from 1",
 		pool(`maxUnavailable: 0%`):                                  "maxUnavailable",
 		pool(`podLabels: {shuffleboard.dev/cluster: a}`):            "for jobs",
+
+		spec(`tls: {secretName: s, disabled: true}`):                            "not both",
+		spec(`tls: {secretName: ops/s}`):                                        "bare name",
+		spec(`namespaces: []`):                                                  "leave the list out",
+		spec(`namespaces: ["etl, ml"]`):                                         "one namespace",
+		spec(`quotas: {default: 100}`):                                          "at least 1Mi",
+		spec(`quotas: {default: 100GB}`):                                        "such as 100Gi",
+		spec(`quotas: {namespaces: {etl: 500m}}`):                               "at least 1Mi",
+		spec(`quotas: {namespaces: {ETL: 1Gi}}`):                                "name of a namespace",
+		store(`endpoint: "https://s3/abc", bucket: abc`):                        "no bucket, path or password",
+		store(`endpoint: "me:secret@s3", bucket: abc`):                          "no bucket, path or password",
+		store(`endpoint: s3, bucket: "s3://abc"`):                               "bare name of a bucket",
+		store(`endpoint: s3, bucket: abc, prefix: a/../b`):                      "as a part",
+		store(`endpoint: s3, bucket: abc, prefix: $(HOME)`):                     "path of letters",
+		store(`endpoint: s3, bucket: abc, upload: always`):                      `"Always"`,
+		store(`endpoint: s3, bucket: abc, cacheSize: 64m`):                      "at least 1Mi",
+		store(`endpoint: s3, bucket: abc, encryption: {type: S3, kmsKeyID: k}`): "needs the type KMS",
+		signIn(``):                    "exactly one of",
+		signIn(`instanceRole: false`): "exactly one of",
+		signIn(`instanceRole: true, secretName: s`): "exactly one of",
 	} {
 		assert.ErrorContains(t, s.Create(t.Context(), decode(t, manifest)[0], client.DryRunAll), cause, manifest)
 	}

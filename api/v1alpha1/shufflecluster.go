@@ -19,6 +19,7 @@ import (
 // +kubebuilder:printcolumn:name=Serving,type=integer,JSONPath=`.status.servingNodes`
 // +kubebuilder:printcolumn:name=Nodes,type=integer,JSONPath=`.status.desiredNodes`
 // +kubebuilder:printcolumn:name=Copies,type=integer,JSONPath=`.spec.copies`
+// +kubebuilder:printcolumn:name=TLS,type=string,JSONPath=`.status.tls`
 // +kubebuilder:printcolumn:name=Apps,type=integer,JSONPath=`.status.apps`
 // +kubebuilder:printcolumn:name=Used,type=string,JSONPath=`.status.used`
 // +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
@@ -77,6 +78,25 @@ type ShuffleClusterSpec struct {
 	// +kubebuilder:default={}
 	// +optional
 	Autoscaling Autoscaling `json:"autoscaling,omitzero"`
+
+	// +optional
+	TLS TLS `json:"tls,omitzero"`
+
+	// Namespaces are the only ones whose pods may use the cluster. Without the list, all may.
+	// +kubebuilder:validation:MaxItems=1000
+	// +kubebuilder:validation:XValidation:rule="size(self) > 0",message="name at least one namespace, or leave the list out to allow all"
+	// +kubebuilder:validation:items:MaxLength=63
+	// +kubebuilder:validation:items:XValidation:rule="self.matches('^[-a-z0-9]+$')",message="must be the name of one namespace: lower-case letters, digits and hyphens"
+	// +listType=atomic
+	Namespaces []string `json:"namespaces,omitempty"`
+
+	// +optional
+	Quotas Quotas `json:"quotas,omitzero"`
+
+	// NetworkPolicy lets only the operator, the daemons and the labelled pods of the allowed namespaces reach the daemons.
+	NetworkPolicy bool `json:"networkPolicy,omitempty"`
+
+	ObjectStore *ObjectStore `json:"objectStore,omitempty"`
 }
 
 // Autoscaling says when a node that holds live data is evacuated and released. Until then it is guarded from

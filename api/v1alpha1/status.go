@@ -7,12 +7,16 @@ type ShuffleClusterStatus struct {
 	// ObservedGeneration is the generation of the spec that this status describes.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration"`
-	// Conditions are Ready, Degraded, Reconciling and Stalled.
+	// Conditions are Ready, Degraded, Reconciling and Stalled, and where they apply CertificateReady and ObjectStoreReady.
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 	// Endpoint is the value for spark.shuffleboard.endpoint.
 	Endpoint string `json:"endpoint,omitempty"`
+	// TLS is where the certificate in use came from: Operator, Secret or Disabled.
+	TLS TLSSource `json:"tls,omitempty"`
+	// Rotation is the last value of the annotation shuffleboard.dev/rotate that the operator has acted on.
+	Rotation string `json:"rotation,omitempty"`
 	// DesiredNodes counts the nodes that should run a daemon.
 	// +optional
 	DesiredNodes int32 `json:"desiredNodes"`
@@ -91,6 +95,8 @@ type ShuffleStatus struct {
 	Bytes int64 `json:"bytes"`
 	// UnderReplicated counts the segments with too few copies on the nodes that answer.
 	UnderReplicated int64 `json:"underReplicated"`
+	// Uploaded counts the segments that are in the object store.
+	Uploaded int64 `json:"uploaded,omitempty"`
 	// +listType=atomic
 	Locations []Location `json:"locations,omitempty"`
 }

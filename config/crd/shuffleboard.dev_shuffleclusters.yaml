@@ -32,6 +32,9 @@ spec:
     - jsonPath: .spec.copies
       name: Copies
       type: integer
+    - jsonPath: .status.tls
+      name: TLS
+      type: string
     - jsonPath: .status.apps
       name: Apps
       type: integer
@@ -120,6 +123,169 @@ spec:
                 maximum: 5
                 minimum: 1
                 type: integer
+              namespaces:
+                description: Namespaces are the only ones whose pods may use the cluster.
+                  Without the list, all may.
+                items:
+                  maxLength: 63
+                  type: string
+                  x-kubernetes-validations:
+                  - message: 'must be the name of one namespace: lower-case letters,
+                      digits and hyphens'
+                    rule: self.matches('^[-a-z0-9]+$')
+                maxItems: 1000
+                type: array
+                x-kubernetes-list-type: atomic
+                x-kubernetes-validations:
+                - message: name at least one namespace, or leave the list out to allow
+                    all
+                  rule: size(self) > 0
+              networkPolicy:
+                description: NetworkPolicy lets only the operator, the daemons and
+                  the labelled pods of the allowed namespaces reach the daemons.
+                type: boolean
+              objectStore:
+                description: ObjectStore is an S3 bucket that holds map output beside
+                  the nodes' disks.
+                properties:
+                  addressing:
+                    default: Auto
+                    description: Addressing puts the bucket's name in the path or
+                      in the host of each request.
+                    enum:
+                    - Auto
+                    - Path
+                    - Virtual
+                    type: string
+                  bucket:
+                    description: Bucket must exist.
+                    maxLength: 80
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must be the bare name of a bucket: 3 to 63 lower-case
+                        letters, digits, dots and hyphens, with no s3:// and no path'
+                      rule: self.trim().matches('^/*[a-z0-9][-._a-z0-9]{1,61}[a-z0-9]/*$')
+                        && !self.contains('..')
+                  caSecretName:
+                    description: CASecretName names a Secret whose ca.crt signs the
+                      endpoint's certificate.
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must be the bare name of a Secret in the operator''s
+                        namespace: lower case, with no slash, space or line break'
+                      rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                  cacheSize:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: CacheSize is the memory in which each daemon keeps
+                      what it has downloaded. The default is 32Mi.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a quantity of at least 1Mi, such as 256Mi
+                      rule: 'type(self) == int ? self >= 1048576 : !quantity(self).isLessThan(quantity(''1Mi''))'
+                  credentials:
+                    description: ObjectStoreCredentials say how the daemons sign in.
+                      They never try another way.
+                    properties:
+                      instanceRole:
+                        description: InstanceRole uses the role of each node, from
+                          its metadata service.
+                        type: boolean
+                      secretName:
+                        description: SecretName names a Secret with AWS_ACCESS_KEY_ID,
+                          AWS_SECRET_ACCESS_KEY and optionally AWS_SESSION_TOKEN.
+                        maxLength: 253
+                        type: string
+                        x-kubernetes-validations:
+                        - message: 'must be the bare name of a Secret in the operator''s
+                            namespace: lower case, with no slash, space or line break'
+                          rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                      workloadIdentity:
+                        description: WorkloadIdentity uses the role of the daemons'
+                          ServiceAccount, which is shuffleboard-NAME.
+                        properties:
+                          serviceAccountAnnotations:
+                            additionalProperties:
+                              type: string
+                            description: ServiceAccountAnnotations are put on the
+                              ServiceAccount, such as eks.amazonaws.com/role-arn.
+                            maxProperties: 32
+                            type: object
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: 'set exactly one of secretName, workloadIdentity and
+                        instanceRole: true'
+                      rule: '[has(self.secretName), has(self.workloadIdentity), has(self.instanceRole)
+                        && self.instanceRole].exists_one(set, set)'
+                  encryption:
+                    description: Encryption asks the server to encrypt the objects.
+                      Without it, the bucket's default applies.
+                    properties:
+                      kmsKeyID:
+                        description: KMSKeyID is the id, alias or ARN of a key. The
+                          default is the server's.
+                        maxLength: 2048
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be the id, alias or ARN of a key
+                          rule: self.trim().matches('^[-./:_A-Za-z0-9]+$')
+                      type:
+                        description: Type is S3, with the server's own keys, or KMS.
+                        enum:
+                        - S3
+                        - KMS
+                        type: string
+                    required:
+                    - type
+                    type: object
+                    x-kubernetes-validations:
+                    - message: kmsKeyID needs the type KMS
+                      rule: self.type == 'KMS' || !has(self.kmsKeyID)
+                  endpoint:
+                    description: Endpoint is a host with an optional port, such as
+                      s3.eu-west-1.amazonaws.com. The scheme is https unless it is
+                      given.
+                    maxLength: 300
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a host with an optional scheme and port, such
+                        as s3.eu-west-1.amazonaws.com or http://minio:9000, with no
+                        bucket, path or password in it
+                      rule: self.trim().lowerAscii().matches('^(https?://)?([a-z0-9]([-._a-z0-9]*[a-z0-9.])?|[[][0-9a-f:.]+[]])(:[1-9][0-9]{0,4})?/*$')
+                  prefix:
+                    description: Prefix is a folder of the bucket. The cluster keeps
+                      to NAME-UID beneath it.
+                    maxLength: 255
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a path of letters, digits and - . = _ with
+                        no '.' or '..' as a part
+                      rule: self.trim().matches('^[-./=_A-Za-z0-9]*$') && !self.trim().matches('(^|/)[.][.]?(/|$)')
+                  region:
+                    description: Region of the bucket. Without it, the daemons ask
+                      the endpoint.
+                    maxLength: 64
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a region such as eu-west-1
+                      rule: self.trim().matches('^[-_A-Za-z0-9]*$')
+                  upload:
+                    default: WhenNeeded
+                    description: Upload is WhenNeeded, for disk pressure and evacuation,
+                      or Always, soon after each map task.
+                    enum:
+                    - WhenNeeded
+                    - Always
+                    type: string
+                required:
+                - bucket
+                - credentials
+                - endpoint
+                type: object
               pools:
                 default:
                 - name: default
@@ -1321,6 +1487,37 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              quotas:
+                description: Quotas limit the bytes that a namespace holds on each
+                  node.
+                properties:
+                  default:
+                    description: |-
+                      Default is for the namespaces that have no quota of their own. Without it, a namespace may hold 9 times the room
+                      that is left on a node, which is 90% when it is alone.
+                    maxLength: 24
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a quantity of at least 1Mi, such as 100Gi
+                      rule: 'type(self) == int ? self >= 1048576 : isQuantity(self)
+                        && !quantity(self).isLessThan(quantity(''1Mi''))'
+                  namespaces:
+                    additionalProperties:
+                      description: Quota is a number of bytes on each node.
+                      maxLength: 24
+                      x-kubernetes-int-or-string: true
+                      x-kubernetes-validations:
+                      - message: must be a quantity of at least 1Mi, such as 100Gi
+                        rule: 'type(self) == int ? self >= 1048576 : isQuantity(self)
+                          && !quantity(self).isLessThan(quantity(''1Mi''))'
+                    description: Namespaces gives namespaces a quota of their own.
+                    maxProperties: 1000
+                    type: object
+                    x-kubernetes-validations:
+                    - message: 'each key must be the name of a namespace: lower-case
+                        letters, digits and hyphens'
+                      rule: self.all(name, name.matches('^[-a-z0-9]+$'))
+                type: object
               repairAfter:
                 default: 1m
                 description: |-
@@ -1332,6 +1529,28 @@ spec:
                 - message: must be a duration of at least 1s, such as 90s or 5m
                   rule: self.matches('^([0-9.]+(ms|s|m|h))+$') && duration(self) >=
                     duration('1s')
+              tls:
+                description: TLS says where the daemons' certificate comes from. By
+                  default the operator issues and renews it.
+                properties:
+                  disabled:
+                    description: Disabled sends shuffle data and tokens in the clear.
+                      Tokens are still required.
+                    type: boolean
+                  secretName:
+                    description: |-
+                      SecretName names a Secret in the operator's namespace with tls.crt, tls.key and ca.crt, as cert-manager writes
+                      it. The certificate must be valid for the host of status.endpoint.
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must be the bare name of a Secret in the operator''s
+                        namespace: lower case, with no slash, space or line break'
+                      rule: self.matches('^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$')
+                type: object
+                x-kubernetes-validations:
+                - message: set secretName or disabled, not both
+                  rule: '!(has(self.secretName) && has(self.disabled) && self.disabled)'
             type: object
           status:
             default:
@@ -1344,7 +1563,8 @@ spec:
                 format: int32
                 type: integer
               conditions:
-                description: Conditions are Ready, Degraded, Reconciling and Stalled.
+                description: Conditions are Ready, Degraded, Reconciling and Stalled,
+                  and where they apply CertificateReady and ObjectStoreReady.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1475,6 +1695,10 @@ spec:
                 - nodes
                 - shuffles
                 type: object
+              rotation:
+                description: Rotation is the last value of the annotation shuffleboard.dev/rotate
+                  that the operator has acted on.
+                type: string
               servingNodes:
                 description: ServingNodes counts the nodes whose daemon answers.
                 format: int32
@@ -1531,6 +1755,11 @@ spec:
                         copies on the nodes that answer.
                       format: int64
                       type: integer
+                    uploaded:
+                      description: Uploaded counts the segments that are in the object
+                        store.
+                      format: int64
+                      type: integer
                   required:
                   - app
                   - bytes
@@ -1541,6 +1770,10 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              tls:
+                description: 'TLS is where the certificate in use came from: Operator,
+                  Secret or Disabled.'
+                type: string
               used:
                 description: Used is the data on all nodes, rounded for people to
                   read.
