@@ -1,4 +1,4 @@
-// Package segment reads and writes the file that holds one map attempt's output.
+// Package segment reads and writes the file that holds one map attempt's output, and the pack that merges many.
 // docs/segment-format.md is the reference.
 package segment
 

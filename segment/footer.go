@@ -56,14 +56,13 @@ func appendTail(directory []byte, origin string, footer Footer) ([]byte, error) 
 	if err != nil {
 		return nil, err
 	}
-	tail = order.AppendUint32(tail, crc32.Checksum(tail, castagnoli))
-	return append(order.AppendUint16(tail, Version), magic...), nil
+	return seal(tail, Version, magic), nil
 }
 
 // readTail is the reverse of appendTail, for a file of the given size.
 func readTail(file io.ReaderAt, size int64) (directory []byte, origin string, footer Footer, err error) {
-	fields, err := readFooterFields(file, size)
-	if err != nil {
+	var fields footerFields
+	if err := readSealed(file, size, magic, Version, &fields); err != nil {
 		return nil, "", footer, err
 	}
 	directoryLength := fields.pages() * directoryEntrySize
@@ -72,33 +71,49 @@ func readTail(file io.ReaderAt, size int64) (directory []byte, origin string, fo
 		size-int64(tailLength)-fields.indexLength()-endMarkSize != fields.ChunksLength {
 		return nil, "", footer, corrupt("the file's %d bytes are not what its footer describes", size)
 	}
-	tail := make([]byte, tailLength)
-	if err := readAt(file, tail, size-int64(tailLength)); err != nil {
+	tail, err := readCheckedTail(file, size, tailLength)
+	if err != nil {
 		return nil, "", footer, err
-	}
-	if !checksumHolds(tail[:tailLength-sealSize+4]) {
-		return nil, "", footer, corrupt("the footer fails its checksum")
 	}
 	return tail[:directoryLength], string(tail[directoryLength : tailLength-footerSize]), fields.Footer, nil
 }
 
-func readFooterFields(file io.ReaderAt, size int64) (fields footerFields, err error) {
-	raw := make([]byte, max(0, min(size, int64(footerSize))))
+// seal ends a tail with its checksum, a version and a magic.
+func seal(tail []byte, version uint16, magic string) []byte {
+	tail = order.AppendUint32(tail, crc32.Checksum(tail, castagnoli))
+	return append(order.AppendUint16(tail, version), magic...)
+}
+
+// readSealed checks the magic and the version of a file, and decodes the fields before its seal.
+func readSealed(file io.ReaderAt, size int64, magic string, newest uint16, fields any) error {
+	length := binary.Size(fields) + sealSize
+	raw := make([]byte, max(0, min(size, int64(length))))
 	if err := readAt(file, raw, size-int64(len(raw))); err != nil {
-		return fields, err
+		return err
 	}
 	versionAt := len(raw) - len(magic) - 2
 	if versionAt < 0 || string(raw[versionAt+2:]) != magic {
-		return fields, corrupt("the file does not end in a segment's magic")
+		return corrupt("the file does not end in its magic")
 	}
 	switch version := order.Uint16(raw[versionAt:]); {
-	case version > Version:
-		return fields, fmt.Errorf("%w: it has format version %d, and this release reads up to %d", ErrNewerVersion, version, Version)
-	case version == 0 || len(raw) < footerSize:
-		return fields, corrupt("the footer is not whole")
+	case version > newest:
+		return fmt.Errorf("%w: it has format version %d, and this release reads up to %d", ErrNewerVersion, version, newest)
+	case version == 0 || len(raw) < length:
+		return corrupt("the footer is not whole")
 	}
-	_, err = binary.Decode(raw, order, &fields)
-	return fields, err
+	_, err := binary.Decode(raw, order, fields)
+	return err
+}
+
+func readCheckedTail(file io.ReaderAt, size int64, length int) ([]byte, error) {
+	tail := make([]byte, length)
+	if err := readAt(file, tail, size-int64(length)); err != nil {
+		return nil, err
+	}
+	if !checksumHolds(tail[:length-sealSize+4]) {
+		return nil, corrupt("the footer fails its checksum")
+	}
+	return tail, nil
 }
 
 // checksumHolds checks bytes that end in their own checksum.

@@ -27,7 +27,7 @@ type Writer struct {
 
 // NewWriter starts a segment. It calls newScratch only for an index too large to keep in memory.
 func NewWriter(file io.Writer, id Identity, origin string, newScratch func() (Scratch, error)) *Writer {
-	w := &Writer{file: file, id: id, origin: origin, pages: pageQueue{newScratch: newScratch}}
+	w := &Writer{file: file, id: id, origin: origin, pages: pageQueue{memory: indexMemory, newScratch: newScratch}}
 	w.index.pages = &w.pages
 	w.scanner = newScanner(id, w.index.add)
 	return w
@@ -64,22 +64,18 @@ func (w *Writer) Finish() (Footer, error) {
 }
 
 // Close frees the scratch file, if there is one. It leaves the segment's file open.
-func (w *Writer) Close() error {
-	if w.pages.oldest == nil {
-		return nil
-	}
-	return w.pages.oldest.Close()
-}
+func (w *Writer) Close() error { return w.pages.Close() }
 
 // pageQueue holds index pages until the chunks have ended.
 type pageQueue struct {
+	memory     int
 	newScratch func() (Scratch, error)
 	oldest     Scratch
 	newest     bytes.Buffer
 }
 
 func (q *pageQueue) Write(page []byte) (int, error) {
-	if q.newest.Len()+len(page) > indexMemory {
+	if q.newest.Len()+len(page) > q.memory {
 		if q.oldest == nil {
 			scratch, err := q.newScratch()
 			if err != nil {
@@ -92,6 +88,13 @@ func (q *pageQueue) Write(page []byte) (int, error) {
 		}
 	}
 	return q.newest.Write(page)
+}
+
+func (q *pageQueue) Close() error {
+	if q.oldest == nil {
+		return nil
+	}
+	return q.oldest.Close()
 }
 
 func (q *pageQueue) drainTo(file io.Writer) error {

@@ -33,6 +33,7 @@ type appView struct {
 type share struct {
 	node     *answer
 	segments wire.Inventory
+	uploaded wire.Inventory
 	// absent marks what a node held when it last answered.
 	absent bool
 }
@@ -53,7 +54,7 @@ func gatherApps(answers []*answer) []*appView {
 			}
 			view.knownTo = append(view.knownTo, node)
 			for _, shuffle := range app.Shuffles {
-				view.shares[shuffle.ID] = append(view.shares[shuffle.ID], share{node: node, segments: shuffle.Segments})
+				view.shares[shuffle.ID] = append(view.shares[shuffle.ID], share{node: node, segments: shuffle.Segments, uploaded: shuffle.Uploaded})
 			}
 		}
 	}
@@ -79,7 +80,7 @@ func addAbsent(apps []*appView, absent []*answer) {
 		for _, app := range node.summary.Apps {
 			for _, shuffle := range app.Shuffles {
 				if view := views[app.AppID]; view != nil && view.shares[shuffle.ID] != nil {
-					view.shares[shuffle.ID] = append(view.shares[shuffle.ID], share{node, shuffle.Segments, true})
+					view.shares[shuffle.ID] = append(view.shares[shuffle.ID], share{node, shuffle.Segments, shuffle.Uploaded, true})
 				}
 			}
 		}

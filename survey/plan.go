@@ -28,6 +28,8 @@ type plan struct {
 	ordered map[*answer]int
 	// unsafe counts the segments that a leaving node must not take with it yet.
 	unsafe map[*answer]int
+	// notUploaded counts each node's segments that the bucket lacks.
+	notUploaded map[*answer]int
 }
 
 // heldCopy is one copy of a segment.
@@ -46,10 +48,16 @@ func newPlan(answers, restarting []*answer, copies int, shortBefore map[wire.Seg
 		withRoom:        count(answers, (*answer).takesCopies),
 		withRoomNotSpot: count(answers, func(a *answer) bool { return a.takesCopies() && !a.summary.Spot }),
 		orders:          map[*answer][]wire.Order{}, ordered: map[*answer]int{}, unsafe: map[*answer]int{},
+		notUploaded: map[*answer]int{},
 	}
 }
 
 func (a *answer) takesCopies() bool { return a.summary.State == wire.Serving && !a.leaving() }
+
+// leavesToBucket is false for a spot node, which has so little time that it uses its peers as well.
+func (a *answer) leavesToBucket() bool {
+	return a.summary.State == wire.Leaving && a.summary.ObjectStore != nil && a.summary.ObjectStore.Problem == "" && !a.summary.Spot
+}
 
 func count[T any](items []T, match func(T) bool) int {
 	matches := 0
@@ -74,6 +82,7 @@ func (p *plan) report(apps []*appView) Report {
 		node := Node{
 			Name: a.Name, Err: a.err, State: a.summary.State, Problems: a.summary.Problems, Segments: a.summary.Segments,
 			UsedBytes: a.summary.UsedBytes, CapacityBytes: a.summary.CapacityBytes, SegmentsToMove: p.unsafe[a],
+			SegmentsNotUploaded: p.notUploaded[a], ObjectStore: a.summary.ObjectStore,
 		}
 		if node.State == wire.Leaving && node.SegmentsToMove == 0 && a.summary.Uploads == 0 {
 			node.State = wire.Evacuated
@@ -85,11 +94,28 @@ func (p *plan) report(apps []*appView) Report {
 
 func (p *plan) shuffle(id wire.ShuffleID, shares []share) Shuffle {
 	shuffle := Shuffle{ID: id.Shuffle}
+	uploaded := map[int64]bool{}
+	for _, share := range shares {
+		_ = share.uploaded.Each(func(held wire.HeldSegment) {
+			if !uploaded[held.Attempt] {
+				uploaded[held.Attempt] = true
+				shuffle.Bytes += held.Bytes
+			}
+		})
+	}
+	// A segment in the bucket needs no copy on any node, so it stays out of this.
 	copies := map[int64][]heldCopy{}
 	for _, share := range shares {
 		var mapIndexes []int32
 		// Inventories were checked on arrival. Those of absent nodes come last.
 		_ = share.segments.Each(func(held wire.HeldSegment) {
+			if held.Health.Usable() {
+				mapIndexes = append(mapIndexes, held.MapIndex)
+			}
+			if uploaded[held.Attempt] {
+				return
+			}
+			p.notUploaded[share.node]++
 			first := len(copies[held.Attempt]) == 0
 			if share.absent && (first || !held.Health.Usable()) {
 				return
@@ -98,15 +124,12 @@ func (p *plan) shuffle(id wire.ShuffleID, shares []share) Shuffle {
 				shuffle.Bytes += held.Bytes
 			}
 			copies[held.Attempt] = append(copies[held.Attempt], heldCopy{share.node, held.Health, share.absent})
-			if held.Health.Usable() {
-				mapIndexes = append(mapIndexes, held.MapIndex)
-			}
 		})
 		if !share.absent && len(mapIndexes) > 0 {
 			shuffle.Locations = append(shuffle.Locations, Location{share.node.Name, len(mapIndexes), formatRanges(mapIndexes)})
 		}
 	}
-	shuffle.Segments = len(copies)
+	shuffle.Segments, shuffle.Uploaded = len(copies)+len(uploaded), len(uploaded)
 	openOrders := map[string]int{}
 	for attempt, held := range copies {
 		if p.segment(wire.SegmentID{ShuffleID: id, Attempt: attempt}, held, openOrders) {
@@ -147,7 +170,8 @@ func (p *plan) segment(id wire.SegmentID, all []heldCopy, openOrders map[string]
 	if order.Wanted <= 0 && onlySpot {
 		order.Wanted, order.NotSpot = 1, true
 	}
-	if order.Wanted > 0 && present > 0 && (evacuating || again && p.repairLosses) {
+	uploading := slices.ContainsFunc(leaving, func(c heldCopy) bool { return c.health == wire.Sound && c.node.leavesToBucket() })
+	if order.Wanted > 0 && present > 0 && !uploading && (evacuating || again && p.repairLosses) {
 		for _, c := range staying {
 			order.Holders = append(order.Holders, c.node.Name)
 		}

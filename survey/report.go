@@ -23,6 +23,10 @@ type Node struct {
 	SegmentsToMove int
 	// Problems names the disks that take no data, with the cause.
 	Problems []string
+	// SegmentsNotUploaded counts what the node holds and the bucket does not.
+	SegmentsNotUploaded int
+	// ObjectStore is nil with no bucket, and until the node has tried it.
+	ObjectStore *wire.ObjectStoreState
 }
 
 // App is one live application.
@@ -37,7 +41,9 @@ type Shuffle struct {
 	ID       int32
 	Segments int
 	Bytes    int64
-	// UnderReplicated counts segments with too few copies on the nodes that answered.
+	// Uploaded counts the segments in the bucket.
+	Uploaded int
+	// UnderReplicated counts segments that are not in the bucket, and have too few copies on the nodes that answered.
 	UnderReplicated int
 	Locations       []Location
 }

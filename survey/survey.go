@@ -2,6 +2,7 @@ package survey
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -117,7 +118,7 @@ func (s *Surveyor) summarize(ctx context.Context, member wire.Member) (wire.Summ
 	for _, app := range summary.Apps {
 		for _, shuffle := range app.Shuffles {
 			if err == nil {
-				err = shuffle.Segments.Each(func(wire.HeldSegment) {})
+				err = errors.Join(shuffle.Segments.Each(func(wire.HeldSegment) {}), shuffle.Uploaded.Each(func(wire.HeldSegment) {}))
 			}
 		}
 	}

@@ -22,8 +22,12 @@ type Summary struct {
 	AdviceVersion uint64 `json:"adviceVersion"`
 	Spot          bool   `json:"spot,omitempty"`
 	// Problems names the disks that take no data, with the cause.
-	Problems []string     `json:"problems,omitempty"`
-	Apps     []AppSummary `json:"apps"`
+	Problems []string `json:"problems,omitempty"`
+	// Merging counts the shuffles whose merge is under way or due.
+	Merging int `json:"merging,omitempty"`
+	// ObjectStore is nil with no bucket, and until the node has tried it.
+	ObjectStore *ObjectStoreState `json:"objectStore,omitempty"`
+	Apps        []AppSummary      `json:"apps"`
 	// Ended lists apps that ended lately, for the sake of nodes that were down at the time.
 	Ended []AppID `json:"ended"`
 }
@@ -43,6 +47,8 @@ type AppSummary struct {
 type ShuffleSummary struct {
 	ID       int32     `json:"id"`
 	Segments Inventory `json:"segments"`
+	// Uploaded lists the segments that the node knows to be in the bucket, whether it holds them or not.
+	Uploaded Inventory `json:"uploaded,omitempty"`
 }
 
 // NodeInventory lists a node's segments of the shuffle that was asked for.
