@@ -103,7 +103,7 @@ func (s *suite) runDaemon(t *testing.T, pod *corev1.Pod) daemon {
 	listener, err := net.Listen("tcp", net.JoinHostPort(ip, strconv.Itoa(workloads.Port)))
 	require.NoError(t, err)
 	d := daemon{Member: wire.Member{Name: pod.Spec.NodeName, URL: "http://" + listener.Addr().String(), State: wire.Serving}, pod: pod, dir: t.TempDir()}
-	config := shufflenode.Config{Name: d.Name, Copies: 2, Store: store.Config{Dirs: []string{d.dir}, Capacity: 1 << 26}}
+	config := shufflenode.Config{Name: d.Name, Copies: 2, Insecure: true, Store: store.Config{Dirs: []string{d.dir}, Capacity: 1 << 26}}
 	if slices.Contains(pod.Spec.Containers[0].Args, "--copies=1") {
 		config.Copies = 1
 	}

@@ -12,7 +12,11 @@ const (
 )
 
 func (n *Node) listMembers(http.ResponseWriter, *http.Request) (any, error) {
-	return wire.Membership{Self: n.name, Copies: n.copies, Members: n.peers.all()}, nil
+	cluster := wire.Membership{Self: n.name, Copies: n.copies, Members: n.peers.all()}
+	if n.usesTLS() {
+		cluster.ServerName = n.credentials.Current().ServerName
+	}
+	return cluster, nil
 }
 
 func (n *Node) renew(w http.ResponseWriter, r *http.Request) (any, error) {

@@ -88,7 +88,7 @@ func (n *Node) upload(ctx context.Context, peer wire.Member, header wire.Upload,
 
 // logLevelOf keeps a peer that is full or busy, which fails again after each probe, out of the usual log.
 func logLevelOf(err error) int {
-	if code := wire.CodeOf(err); code == wire.NoRoom || code == wire.Busy {
+	if code := wire.CodeOf(err); code == wire.NoRoom || code == wire.OverQuota || code == wire.Busy {
 		return 1
 	}
 	return 0

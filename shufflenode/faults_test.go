@@ -3,7 +3,6 @@ package shufflenode_test
 import (
 	"context"
 	"fmt"
-	"net"
 	"os"
 	"slices"
 	"strings"
@@ -182,11 +181,8 @@ func TestWritersThatStallAtTheBoundTimeOutAndOthersGoOn(t *testing.T) {
 	var working []*slowUpload
 	for attempt := range int64(bound / 2) {
 		working = append(working, beginUpload(t, cluster, node, nodetest.NewOutput(shuffle, attempt, 300_000)))
-		stalled, err := net.Dial("tcp", strings.TrimPrefix(node.URL, "http://"))
-		require.NoError(t, err)
-		defer stalled.Close()
-		_, err = fmt.Fprintf(stalled, "PUT /v1/namespaces/default/apps/%s/shuffles/1/segments/%d?map=0&partitions=1 HTTP/1.1\r\n"+
-			"Host: n1\r\nContent-Length: 1000\r\n\r\nab", shuffle.App, attempt)
+		_, err := fmt.Fprintf(node.Dial(), "PUT /v1/namespaces/default/apps/%s/shuffles/1/segments/%d?map=0&partitions=1 HTTP/1.1\r\n"+
+			"Host: n1\r\nAuthorization: Bearer %s\r\nContent-Length: 1000\r\n\r\nab", shuffle.App, attempt, cluster.Credentials().PeerAccess().Pass)
 		require.NoError(t, err)
 	}
 	eventually(t, "the bound is reached", func() bool { return node.Summary().Uploads == bound })

@@ -15,6 +15,7 @@ import (
 	"github.com/go-logr/logr"
 	"golang.org/x/net/netutil"
 
+	"shuffleboard.dev/shuffleboard/identity"
 	"shuffleboard.dev/shuffleboard/shufflenode/store"
 	"shuffleboard.dev/shuffleboard/wire"
 )
@@ -35,6 +36,11 @@ type Config struct {
 	Name   string
 	Copies int
 	Store  store.Config
+	// A node has either Credentials, which it follows while it serves, or Insecure: no TLS and no authentication.
+	Credentials *identity.Directory
+	Insecure    bool
+	// Reviewer is optional.
+	Reviewer Reviewer
 	// RepairAfter is for the surveys that the node runs itself.
 	RepairAfter time.Duration
 	// EvacuateOnExit is for disks that go with the process.
@@ -42,9 +48,18 @@ type Config struct {
 	Log            logr.Logger
 }
 
+// Scheme is that of the URLs of the node and its peers.
+func (c Config) Scheme() string {
+	if c.Credentials == nil || c.Credentials.Current().NoTLS {
+		return "http"
+	}
+	return "https"
+}
+
 // Node is one daemon.
 type Node struct {
 	name   string
+	scheme string
 	ownURL string
 	copies int
 	log    logr.Logger
@@ -52,6 +67,9 @@ type Node struct {
 	client *wire.Client
 	peers  *peers
 	limits limits
+
+	credentials *identity.Directory
+	reviewer    Reviewer
 
 	repairs  *repairQueue
 	searches *searches
@@ -71,14 +89,20 @@ func Open(config Config) (*Node, error) {
 	if config.Copies < 1 || config.Copies > MaxCopies {
 		return nil, fmt.Errorf("copies must be 1 to %d, not %d", MaxCopies, config.Copies)
 	}
+	if config.Insecure == (config.Credentials != nil) {
+		return nil, errors.New("a node must either have credentials or be insecure")
+	}
 	config.Store.Log = config.Log
 	segments, err := store.Open(config.Store)
 	if err != nil {
 		return nil, err
 	}
 	client := wire.NewClient()
+	if !config.Insecure {
+		client = identity.PeerClient(config.Credentials.Current)
+	}
 	return &Node{
-		name: config.Name, copies: config.Copies, log: config.Log,
+		name: config.Name, scheme: config.Scheme(), copies: config.Copies, log: config.Log, credentials: config.Credentials, reviewer: config.Reviewer,
 		store: segments, client: client, peers: newPeers(client), limits: newLimits(),
 		repairs: newRepairQueue(), searches: newSearches(), repairAfter: config.RepairAfter, evacuateOnExit: config.EvacuateOnExit,
 	}, nil
@@ -93,7 +117,7 @@ func (n *Node) Abandon() { n.abandoned.Store(true) }
 // Serve answers calls until the context ends, lets those under way finish, and closes the node.
 // A node that will not return goes on serving until its data is safe on others.
 func (n *Node) Serve(ctx context.Context, listener net.Listener) error {
-	n.ownURL = "http://" + listener.Addr().String()
+	n.ownURL = n.scheme + "://" + listener.Addr().String()
 	var calls sync.RWMutex
 	routes := n.routes()
 	server := &http.Server{
@@ -109,16 +133,20 @@ func (n *Node) Serve(ctx context.Context, listener net.Listener) error {
 		WriteTimeout:   wire.ClientStall,
 		IdleTimeout:    idleTimeout,
 		MaxHeaderBytes: maxHeaderBytes,
+		ConnContext:    withConnection,
 	}
 	failed := make(chan error, 1)
 	go func() {
-		failed <- server.Serve(netutil.LimitListener(listener, min(maxConnections, store.DescriptorLimit()/2)))
+		failed <- server.Serve(n.newListener(netutil.LimitListener(listener, min(maxConnections, store.DescriptorLimit()/2))))
 	}()
 
 	background, stopBackground := context.WithCancel(logr.NewContext(context.WithoutCancel(ctx), n.log))
-	var repairers sync.WaitGroup
+	var workers sync.WaitGroup
+	if n.credentials != nil {
+		workers.Go(func() { n.credentials.Follow(background, n.log, func() {}) })
+	}
 	for range repairWorkers {
-		repairers.Go(func() { n.repair(background) })
+		workers.Go(func() { n.repair(background) })
 	}
 
 	var err error
@@ -134,7 +162,7 @@ func (n *Node) Serve(ctx context.Context, listener net.Listener) error {
 	}
 	err = errors.Join(err, server.Close())
 	stopBackground()
-	repairers.Wait()
+	workers.Wait()
 	// Close does not wait for handlers, and the store must outlive them.
 	calls.Lock()
 	n.client.Close()

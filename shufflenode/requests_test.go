@@ -15,7 +15,7 @@ import (
 
 func TestBadRequestsAreRefusedByCauseAndChangeNothing(t *testing.T) {
 	t.Parallel()
-	node := nodetest.Start(t, 1).Nodes[0]
+	node := nodetest.Start(t, 1, nodetest.Insecure).Nodes[0]
 	output := nodetest.NewOutput(shuffle, 1, 10)
 	node.MustPut(output)
 	files := node.Files()

@@ -16,32 +16,49 @@ import (
 // call answers one request with a message, with nil for 204, or with an error.
 type call func(w http.ResponseWriter, r *http.Request) (any, error)
 
+// route is a call, and who may make it.
+type route struct {
+	pattern string
+	allowed audience
+	handler http.Handler
+}
+
 func (n *Node) routes() http.Handler {
 	const app = "/v1/namespaces/{namespace}/apps/{app}"
 	const shuffle = app + "/shuffles/{shuffle}"
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
-	mux.HandleFunc("POST "+shuffle+"/read", n.read)
-	for pattern, call := range map[string]call{
-		"GET /v1/members":                               n.listMembers,
-		"PUT " + app:                                    n.renew,
-		"DELETE " + app:                                 n.endApp,
-		"DELETE " + shuffle:                             n.removeShuffle,
-		"PUT " + shuffle + "/segments/{attempt}":        n.takeSegment,
-		"PUT " + shuffle + "/copies/{attempt}":          n.takeCopy,
-		"GET " + shuffle:                                n.listSegments,
-		"POST " + shuffle + "/locate":                   n.locate,
-		"POST " + shuffle + "/segments/{attempt}/doubt": n.doubt,
-		"PUT /v1/admin/advice":                          n.takeAdvice,
-		"PUT /v1/admin/orders":                          n.takeOrders,
-		"GET /v1/admin/summary":                         n.summarize,
-		"POST /v1/admin/purge":                          n.purge,
-		"/":                                             refuseUnknown,
+	for _, route := range []route{
+		{"GET /readyz", anyone, http.HandlerFunc(ready)},
+		{"GET /v1/authorities", anyone, call(n.listAuthorities)},
+		{"POST /v1/login", anyone, call(n.login)},
+		{"GET /v1/members", anyTenant, call(n.listMembers)},
+		{"PUT " + app, owner, call(n.renew)},
+		{"DELETE " + app, owner, call(n.endApp)},
+		{"DELETE " + shuffle, owner, call(n.removeShuffle)},
+		{"PUT " + shuffle + "/segments/{attempt}", owner, call(n.takeSegment)},
+		{"POST " + shuffle + "/read", owner, http.HandlerFunc(n.read)},
+		{"POST " + shuffle + "/locate", owner, call(n.locate)},
+		{"POST " + shuffle + "/segments/{attempt}/doubt", owner, call(n.doubt)},
+		{"PUT " + shuffle + "/copies/{attempt}", peersOnly, call(n.takeCopy)},
+		{"GET " + shuffle, peersOnly, call(n.listSegments)},
+		{"PUT /v1/admin/advice", peersOnly, call(n.takeAdvice)},
+		{"PUT /v1/admin/orders", peersOnly, call(n.takeOrders)},
+		{"GET /v1/admin/summary", peersOnly, call(n.summarize)},
+		{"POST /v1/admin/purge", peersOnly, call(n.purge)},
+		{"/", anyone, call(refuseUnknown)},
 	} {
-		mux.Handle(pattern, call)
+		mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) {
+			if err := n.admit(r, route.allowed); err != nil {
+				refuse(w, r, err)
+				return
+			}
+			route.handler.ServeHTTP(w, r)
+		})
 	}
 	return mux
 }
+
+func ready(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") }
 
 func (c call) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	message, err := c(w, r)

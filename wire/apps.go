@@ -24,11 +24,19 @@ func (id AppID) String() string { return id.Namespace + "/" + id.App }
 
 // Validate accepts only ids that are safe in a path and in a log.
 func (id AppID) Validate() error {
-	if !namespacePattern.MatchString(id.Namespace) {
-		return fmt.Errorf("namespace %.80q is not a DNS label", id.Namespace)
+	if err := ValidateNamespace(id.Namespace); err != nil {
+		return err
 	}
 	if !appPattern.MatchString(id.App) {
 		return fmt.Errorf("app %.80q is not 32 lower-case hex digits", id.App)
+	}
+	return nil
+}
+
+// ValidateNamespace accepts only names that are safe in a path and in a log.
+func ValidateNamespace(namespace string) error {
+	if !namespacePattern.MatchString(namespace) {
+		return fmt.Errorf("namespace %.80q is not a DNS label", namespace)
 	}
 	return nil
 }

@@ -16,7 +16,21 @@ func (id ShuffleID) path() string { return fmt.Sprintf("%s/shuffles/%d", id.AppI
 
 // Ready succeeds when the daemon serves.
 func (c *Client) Ready(ctx context.Context, node string) error {
-	return c.call(ctx, http.MethodGet, node+"/readyz", nil, nil)
+	return c.callAs(ctx, "", http.MethodGet, node+"/readyz", nil)
+}
+
+// Login trades a token for a pass. A client from Connect does so by itself.
+func (c *Client) Login(ctx context.Context, node, token string) (login Login, err error) {
+	err = c.callAs(ctx, token, http.MethodPost, node+"/v1/login", &login)
+	return login, err
+}
+
+// Members lists the cluster's nodes. A client from Connect learns here how to check their certificates.
+func (c *Client) Members(ctx context.Context, node string) (cluster Membership, err error) {
+	if err = c.call(ctx, http.MethodGet, node+"/v1/members", nil, &cluster); err == nil && c.session != nil {
+		c.session.learn(cluster)
+	}
+	return cluster, err
 }
 
 // Renew tells the daemon that an app is live.

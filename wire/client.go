@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptrace"
 	"net/textproto"
@@ -15,7 +14,6 @@ import (
 )
 
 const (
-	dialTimeout = 3 * time.Second
 	// PeerStall is how long a daemon may take no bytes, or give no answer, before the caller gives up on it.
 	// It is well below ClientStall, so that a daemon gives up on a peer before its own client gives up on it.
 	PeerStall = 10 * time.Second
@@ -28,42 +26,40 @@ const (
 
 // Client calls daemons, each named by its base URL. It is safe for concurrent use.
 type Client struct {
-	http *http.Client
+	http   *http.Client
+	access func() Access
+	// session is nil unless the client comes from Connect.
+	session *session
 }
 
-// NewClient makes a client that keeps its connections for reuse. It ignores proxy settings.
-func NewClient() *Client {
-	dialer := net.Dialer{Timeout: dialTimeout}
-	return &Client{&http.Client{
+// NewClient makes a client with no credentials.
+func NewClient() *Client { return NewClientWith(func() Access { return Access{} }) }
+
+// NewClientWith makes a client that asks for its access at each call. It keeps its connections for reuse, and ignores
+// proxy settings.
+func NewClientWith(access func() Access) *Client {
+	c := &Client{access: access}
+	c.http = &http.Client{
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Transport: &http.Transport{
-			DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-				conn, err := dialer.DialContext(ctx, network, address)
-				if err != nil {
-					return nil, err
-				}
-				return stallingConn{conn}, nil
-			},
+			DialContext:         dial,
+			DialTLSContext:      c.dialTLS,
 			DisableCompression:  true,
-			MaxIdleConnsPerHost: 32,
+			MaxIdleConnsPerHost: 64,
 			MaxIdleConns:        2048,
 			IdleConnTimeout:     time.Minute,
 		},
-	}}
-}
-
-// stallingConn fails a write that the other side does not take, however long the whole request is.
-type stallingConn struct{ net.Conn }
-
-func (c stallingConn) Write(p []byte) (int, error) {
-	if err := c.SetWriteDeadline(time.Now().Add(PeerStall)); err != nil {
-		return 0, err
 	}
-	return c.Conn.Write(p)
+	return c
 }
 
-// Close drops the idle connections.
-func (c *Client) Close() { c.http.CloseIdleConnections() }
+// Close drops the idle connections. A client from Connect also stops renewing its access.
+func (c *Client) Close() {
+	if c.session != nil {
+		c.session.end()
+	}
+	c.http.CloseIdleConnections()
+}
 
 func (c *Client) callJSON(ctx context.Context, method, target string, message, answer any) error {
 	body, err := json.Marshal(message)
@@ -78,6 +74,19 @@ func (c *Client) call(ctx context.Context, method, target string, body io.Reader
 	if err != nil {
 		return err
 	}
+	return decode(response, answer)
+}
+
+// callAs makes a call that takes no pass.
+func (c *Client) callAs(ctx context.Context, token, method, target string, answer any) error {
+	response, err := c.sendAs(ctx, token, method, target, nil)
+	if err != nil {
+		return err
+	}
+	return decode(response, answer)
+}
+
+func decode(response io.ReadCloser, answer any) error {
 	defer response.Close()
 	text, err := io.ReadAll(io.LimitReader(response, maxAnswerSize))
 	if err != nil || answer == nil {
@@ -86,12 +95,39 @@ func (c *Client) call(ctx context.Context, method, target string, body io.Reader
 	return json.Unmarshal(text, answer)
 }
 
+// send logs in again when the pass is refused, and repeats the call if its body is in memory.
+// If it is a stream, the caller gets the refusal, and its next try has the new pass.
 func (c *Client) send(ctx context.Context, method, target string, body io.Reader) (io.ReadCloser, error) {
+	var again io.Reader
+	if inMemory, ok := body.(*bytes.Reader); ok {
+		again = new(*inMemory)
+	}
+	pass := c.access().Pass
+	response, err := c.sendAs(ctx, pass, method, target, body)
+	if CodeOf(err) != Unauthenticated || !c.session.logsIn() {
+		return response, err
+	}
+	if err := c.session.login(ctx, pass); err != nil {
+		return nil, err
+	}
+	if body != nil && again == nil {
+		return nil, err
+	}
+	return c.sendAs(ctx, c.access().Pass, method, target, again)
+}
+
+func (c *Client) sendAs(ctx context.Context, bearer, method, target string, body io.Reader) (io.ReadCloser, error) {
 	ctx, watched := watch(ctx)
 	request, err := http.NewRequestWithContext(ctx, method, target, body)
+	if err == nil && request.URL.Scheme != "https" && c.access().Authorities != nil {
+		err = fmt.Errorf("%s is not an https:// URL, yet the client has a CA", request.URL.Scheme+"://"+request.URL.Host)
+	}
 	if err != nil {
 		watched.end()
 		return nil, err
+	}
+	if bearer != "" {
+		request.Header.Set("Authorization", "Bearer "+bearer)
 	}
 	// Every call can be repeated. This unsent header lets net/http do so when a kept connection turns out to be dead.
 	request.Header["Idempotency-Key"] = nil

@@ -13,6 +13,8 @@ type Code string
 const (
 	Invalid            Code = "invalid"
 	UnsupportedVersion Code = "unsupported_version"
+	Unauthenticated    Code = "unauthenticated"
+	Forbidden          Code = "forbidden"
 	UnknownCall        Code = "unknown_call"
 	Interrupted        Code = "interrupted"
 	Conflict           Code = "conflict"
@@ -23,11 +25,14 @@ const (
 	Busy               Code = "busy"
 	Unavailable        Code = "unavailable"
 	NoRoom             Code = "full"
+	OverQuota          Code = "over_quota"
 )
 
 var statuses = map[Code]int{
 	Invalid:            http.StatusBadRequest,
 	UnsupportedVersion: http.StatusBadRequest,
+	Unauthenticated:    http.StatusUnauthorized,
+	Forbidden:          http.StatusForbidden,
 	UnknownCall:        http.StatusNotFound,
 	Interrupted:        http.StatusRequestTimeout,
 	Conflict:           http.StatusConflict,
@@ -38,6 +43,7 @@ var statuses = map[Code]int{
 	Busy:               http.StatusServiceUnavailable,
 	Unavailable:        http.StatusServiceUnavailable,
 	NoRoom:             http.StatusInsufficientStorage,
+	OverQuota:          http.StatusInsufficientStorage,
 }
 
 // Status is the HTTP status that goes with the code.

@@ -28,4 +28,6 @@ type Membership struct {
 	Self    string   `json:"self"`
 	Copies  int      `json:"copies"`
 	Members []Member `json:"members"`
+	// ServerName is in every member's certificate. If it is empty, the host in the member's URL is.
+	ServerName string `json:"serverName,omitempty"`
 }

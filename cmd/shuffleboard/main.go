@@ -16,7 +16,7 @@ func main() {
 		Short:        "Shuffle storage for Spark that outlives executors",
 		SilenceUsage: true,
 	}
-	root.AddCommand(nodeCommand())
+	root.AddCommand(nodeCommand(), credentialsCommand(), tokenCommand())
 	root.AddCommand(kubernetesCommands()...)
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

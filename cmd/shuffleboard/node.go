@@ -28,7 +28,7 @@ type nodeFlags struct {
 	peers, peersService string
 	copies              int
 	capacity, minFree   string
-	insecure            bool
+	security            securityFlags
 	evacuateOnExit      bool
 	repairAfter         time.Duration
 }
@@ -39,7 +39,7 @@ func nodeCommand() *cobra.Command {
 		Use:   "node",
 		Short: "Run the daemon that stores map output",
 		Example: "  shuffleboard node --name n1 --data-dir /data/n1 --listen 127.0.0.1:7341 \\\n" +
-			"    --peers n1=127.0.0.1:7341,n2=127.0.0.1:7342 --insecure",
+			"    --peers n1=127.0.0.1:7341,n2=127.0.0.1:7342 --credentials /etc/shuffleboard",
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return f.run(command.Context()) },
 	}
@@ -54,7 +54,7 @@ func nodeCommand() *cobra.Command {
 	flags.StringVar(&f.minFree, "min-free", "256Mi", "the space to leave free on each disk, such as 20% or 10Gi")
 	flags.DurationVar(&f.repairAfter, "repair-after", survey.DefaultRepairAfter, "in this node's own surveys, how long a node may be gone before its copies are made again")
 	flags.BoolVar(&f.evacuateOnExit, "evacuate-on-exit", false, "on SIGTERM, first move all data to other nodes, until a second signal; for disks that go with the process")
-	flags.BoolVar(&f.insecure, "insecure", false, "serve without TLS and without authentication")
+	f.security.addTo(command)
 	cobra.CheckErr(errors.Join(command.MarkFlagRequired("name"), command.MarkFlagRequired("data-dir")))
 	command.MarkFlagsMutuallyExclusive("peers", "peers-service")
 	return command
@@ -65,7 +65,7 @@ func (f nodeFlags) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	members, err := parsePeers(f.peers, config.Name)
+	members, err := parsePeers(f.peers, config.Name, config.Scheme())
 	if err != nil {
 		return fmt.Errorf("--peers: %w", err)
 	}
@@ -78,7 +78,7 @@ func (f nodeFlags) run(ctx context.Context) error {
 	background, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	if f.peersService != "" {
-		if err := watchPeers(background, f.peersService, node); err != nil {
+		if err := watchPeers(background, f.peersService, config.Scheme(), node); err != nil {
 			return err
 		}
 	}
@@ -88,7 +88,7 @@ func (f nodeFlags) run(ctx context.Context) error {
 	}
 	if f.peersService == "" {
 		if len(members) == 0 {
-			members = []wire.Member{{Name: config.Name, URL: "http://" + listener.Addr().String(), State: wire.Serving}}
+			members = []wire.Member{{Name: config.Name, URL: config.Scheme() + "://" + listener.Addr().String(), State: wire.Serving}}
 		}
 		node.SetMembers(members)
 		go node.SurveyWhileFirst(background, surveyEvery)
@@ -98,9 +98,6 @@ func (f nodeFlags) run(ctx context.Context) error {
 }
 
 func (f nodeFlags) config() (config shufflenode.Config, err error) {
-	if !f.insecure {
-		return config, errors.New("a node serves without TLS and without authentication: pass --insecure to accept that")
-	}
 	config = shufflenode.Config{
 		Name:           strings.TrimSpace(f.name),
 		Copies:         f.copies,
@@ -131,10 +128,11 @@ func (f nodeFlags) config() (config shufflenode.Config, err error) {
 	if config.Store.MinFree, err = parseReserve(f.minFree); err != nil {
 		return config, fmt.Errorf("--min-free: %w", err)
 	}
-	return config, nil
+	err = f.security.apply(&config)
+	return config, err
 }
 
-func watchPeers(ctx context.Context, service string, node *shufflenode.Node) error {
+func watchPeers(ctx context.Context, service, scheme string, node *shufflenode.Node) error {
 	namespace, name, _ := strings.Cut(strings.TrimSpace(service), "/")
 	if namespace == "" || name == "" {
 		return fmt.Errorf("--peers-service: %q is not NAMESPACE/NAME", service)
@@ -143,5 +141,5 @@ func watchPeers(ctx context.Context, service string, node *shufflenode.Node) err
 	if err != nil {
 		return fmt.Errorf("--peers-service: %w", err)
 	}
-	return kubepeers.Watch(ctx, config, namespace, name, node.SetMembers)
+	return kubepeers.Watch(ctx, config, namespace, name, scheme, node.SetMembers)
 }

@@ -14,13 +14,13 @@ import (
 )
 
 // parsePeers reads "n1=host:port,n2=host:port". A list that is not empty must name the node itself.
-func parsePeers(list, self string) ([]wire.Member, error) {
+func parsePeers(list, self, scheme string) ([]wire.Member, error) {
 	var members []wire.Member
 	for item := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' || r == '\n' }) {
 		if strings.TrimSpace(item) == "" {
 			continue
 		}
-		member, err := parsePeer(item)
+		member, err := parsePeer(item, scheme)
 		if err != nil {
 			return nil, err
 		}
@@ -35,11 +35,14 @@ func parsePeers(list, self string) ([]wire.Member, error) {
 	return members, nil
 }
 
-func parsePeer(item string) (wire.Member, error) {
+func parsePeer(item, scheme string) (wire.Member, error) {
 	name, address, _ := strings.Cut(item, "=")
 	name = strings.TrimSpace(name)
-	address = strings.TrimRight(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(address)), "http://"), "/")
-	parsed, err := url.Parse("http://" + address)
+	address = strings.TrimRight(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(address)), scheme+"://"), "/")
+	if strings.Contains(address, "://") {
+		return wire.Member{}, fmt.Errorf("%q is not NAME=HOST:PORT, and this node calls its peers with %s", strings.TrimSpace(item), scheme)
+	}
+	parsed, err := url.Parse(scheme + "://" + address)
 	if err == nil {
 		_, err = strconv.ParseUint(parsed.Port(), 10, 16)
 	}

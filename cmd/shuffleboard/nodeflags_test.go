@@ -20,7 +20,7 @@ func TestPeersAsPeopleTypeThem(t *testing.T) {
 		" n1 = LocalHost:7341 , n2=[::1]:7342, ",
 		"n1=HTTP://localhost:7341/\r\nn2=http://[::1]:7342\r\n",
 	} {
-		members, err := parsePeers(list, "n1")
+		members, err := parsePeers(list, "n1", "http")
 		require.NoError(t, err, list)
 		assert.Equal(t, want, members, list)
 	}
@@ -36,7 +36,7 @@ func TestPeersAsPeopleTypeThem(t *testing.T) {
 		"n1=a:1,my node=b:2":      "node name",
 		"n1=localhost:7341/path/": "is not NAME=HOST:PORT",
 	} {
-		_, err := parsePeers(list, "n1")
+		_, err := parsePeers(list, "n1", "http")
 		assert.ErrorContains(t, err, cause, list)
 	}
 }

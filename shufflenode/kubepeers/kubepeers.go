@@ -24,7 +24,7 @@ const firstListTimeout = time.Minute
 
 // Watch returns once update has had the first member list, and goes on calling it, one call at a time and only
 // with a changed list, until ctx ends. While the API server is away the last list stands.
-func Watch(ctx context.Context, config *rest.Config, namespace, service string, update func([]wire.Member)) error {
+func Watch(ctx context.Context, config *rest.Config, namespace, service, scheme string, update func([]wire.Member)) error {
 	client, err := discoveryclient.NewForConfig(config)
 	if err != nil {
 		return fmt.Errorf("connect to Kubernetes: %w", err)
@@ -55,7 +55,7 @@ func Watch(ctx context.Context, config *rest.Config, namespace, service string, 
 		stop()
 		return fmt.Errorf("list the EndpointSlices of Service %s/%s: %w", namespace, service, firstList.Err())
 	}
-	last := members(store.List())
+	last := members(store.List(), scheme)
 	update(slices.Clone(last))
 	go func() {
 		defer stop()
@@ -65,7 +65,7 @@ func Watch(ctx context.Context, config *rest.Config, namespace, service string, 
 				return
 			case <-changed:
 			}
-			if next := members(store.List()); !slices.Equal(next, last) {
+			if next := members(store.List(), scheme); !slices.Equal(next, last) {
 				last = next
 				update(slices.Clone(last))
 			}
@@ -75,7 +75,7 @@ func Watch(ctx context.Context, config *rest.Config, namespace, service string, 
 }
 
 // members gives one member per node, sorted by name.
-func members(endpointSlices []any) []wire.Member {
+func members(endpointSlices []any, scheme string) []wire.Member {
 	var all, unready []wire.Member
 	for _, item := range endpointSlices {
 		slice := item.(*discoveryv1.EndpointSlice)
@@ -90,7 +90,7 @@ func members(endpointSlices []any) []wire.Member {
 			}
 			member := wire.Member{
 				Name:  *endpoint.NodeName,
-				URL:   "http://" + net.JoinHostPort(endpoint.Addresses[0], port),
+				URL:   scheme + "://" + net.JoinHostPort(endpoint.Addresses[0], port),
 				Zone:  ptr.Deref(endpoint.Zone, ""),
 				State: state,
 			}

@@ -41,7 +41,7 @@ func TestWatch(t *testing.T) {
 		endpoint("stopped", "192.0.2.4", false, true))
 
 	updates := make(chan []wire.Member, 8)
-	require.NoError(t, kubepeers.Watch(t.Context(), config, "default", "peers", func(members []wire.Member) { updates <- members }))
+	require.NoError(t, kubepeers.Watch(t.Context(), config, "default", "peers", "http", func(members []wire.Member) { updates <- members }))
 	require.Len(t, updates, 1, "the first list comes before Watch returns")
 	expect := func(members ...wire.Member) {
 		t.Helper()
@@ -71,7 +71,7 @@ func TestWatch(t *testing.T) {
 		stranger.Impersonate.UserName = "stranger"
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		err := kubepeers.Watch(ctx, stranger, "default", "peers", func([]wire.Member) { t.Error("update was called") })
+		err := kubepeers.Watch(ctx, stranger, "default", "peers", "http", func([]wire.Member) { t.Error("update was called") })
 		require.ErrorContains(t, err, "EndpointSlices of Service default/peers")
 	})
 }

@@ -12,15 +12,19 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"shuffleboard.dev/shuffleboard/identity"
 	"shuffleboard.dev/shuffleboard/shufflenode"
 	"shuffleboard.dev/shuffleboard/wire"
 )
 
 // Cluster is a set of daemons named n1, n2 and so on. It stops when the test ends.
 type Cluster struct {
-	Nodes  []*Node
+	Nodes []*Node
+	// Client has a pass for every call.
 	Client *wire.Client
-	t      testing.TB
+	// CredentialsDir is shared by the nodes.
+	CredentialsDir string
+	t              testing.TB
 	// binary is empty when the daemons run in the test's own process.
 	binary string
 }
@@ -36,7 +40,7 @@ type Node struct {
 	stop     func(kill bool)
 }
 
-// Start runs nodes with two disks each and two copies, unless configure changes that.
+// Start runs nodes with TLS, tokens, two disks each and two copies, unless configure changes that.
 func Start(t testing.TB, nodes int, configure ...func(*shufflenode.Config)) *Cluster {
 	return start(t, "", nodes, configure)
 }
@@ -48,16 +52,17 @@ func StartProcesses(t testing.TB, binary string, nodes int) *Cluster {
 }
 
 func start(t testing.TB, binary string, nodes int, configure []func(*shufflenode.Config)) *Cluster {
-	c := &Cluster{Client: wire.NewClient(), t: t, binary: binary}
 	root := t.TempDir()
+	c := &Cluster{Client: wire.NewClient(), CredentialsDir: filepath.Join(root, "credentials"), t: t, binary: binary}
+	credentials := c.makeCredentials()
 	t.Cleanup(c.close)
 	for i := range nodes {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		require.NoError(t, err)
 		name := fmt.Sprintf("n%d", i+1)
 		node := &Node{
-			Member:  wire.Member{Name: name, URL: "http://" + listener.Addr().String(), State: wire.Serving},
-			Config:  shufflenode.Config{Name: name, Copies: 2},
+			Member:  wire.Member{Name: name, State: wire.Serving},
+			Config:  shufflenode.Config{Name: name, Copies: 2, Credentials: credentials},
 			cluster: c,
 			link:    newLink(listener),
 		}
@@ -66,7 +71,11 @@ func start(t testing.TB, binary string, nodes int, configure []func(*shufflenode
 		for _, change := range configure {
 			change(&node.Config)
 		}
+		node.URL = node.Config.Scheme() + "://" + listener.Addr().String()
 		c.Nodes = append(c.Nodes, node)
+	}
+	if !c.Nodes[0].Config.Insecure {
+		c.Client = identity.PeerClient(c.Credentials)
 	}
 	for _, node := range c.Nodes {
 		node.Start()

@@ -19,7 +19,7 @@ func (n *Node) startProcess() {
 	for _, member := range n.cluster.Members() {
 		peers = append(peers, member.Name+"="+member.URL)
 	}
-	args := []string{"node", "--insecure", "--name", n.Name, "--listen", "127.0.0.1:0", "--peers", strings.Join(peers, ",")}
+	args := []string{"node", "--credentials", n.cluster.CredentialsDir, "--name", n.Name, "--listen", "127.0.0.1:0", "--peers", strings.Join(peers, ",")}
 	for _, dir := range n.Config.Store.Dirs {
 		args = append(args, "--data-dir", dir)
 	}

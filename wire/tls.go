@@ -1,0 +1,90 @@
+package wire
+
+import (
+	"crypto/tls"
+	"net"
+	"sync"
+)
+
+// batchSize holds the records of a write of 128 KiB.
+const batchSize = 132 << 10
+
+var batches = sync.Pool{New: func() any { return new([batchSize]byte) }}
+
+// TLSConfig has the settings that both sides share.
+func TLSConfig() *tls.Config {
+	return &tls.Config{MinVersion: tls.VersionTLS13, NextProtos: []string{"http/1.1"}, DynamicRecordSizingDisabled: true}
+}
+
+// TLSConn sends all the records of one Write in one system call, where crypto/tls makes one per 16 KiB.
+type TLSConn struct {
+	*tls.Conn
+	socket *batchingConn
+}
+
+// NewTLSConn takes tls.Client or tls.Server as the side.
+func NewTLSConn(side func(net.Conn, *tls.Config) *tls.Conn, conn net.Conn, config *tls.Config) TLSConn {
+	socket := &batchingConn{Conn: conn}
+	return TLSConn{side(socket, config), socket}
+}
+
+func (c TLSConn) Write(p []byte) (int, error) {
+	const recordSize = 16 << 10
+	if len(p) <= recordSize {
+		return c.Conn.Write(p)
+	}
+	if err := c.Handshake(); err != nil {
+		return 0, err
+	}
+	batch := batches.Get().(*[batchSize]byte)
+	defer batches.Put(batch)
+	_ = c.socket.swap(batch[:0])
+	n, err := c.Conn.Write(p)
+	if err := c.socket.swap(nil); err != nil {
+		return 0, err
+	}
+	return n, err
+}
+
+// batchingConn gathers writes while it has a batch.
+type batchingConn struct {
+	net.Conn
+	// Reads can write too: alerts and key updates.
+	mu    sync.Mutex
+	batch []byte
+}
+
+// swap sends the batch, and goes on with the next.
+func (c *batchingConn) swap(next []byte) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	err := c.flush()
+	c.batch = next
+	return err
+}
+
+func (c *batchingConn) flush() (err error) {
+	if len(c.batch) > 0 {
+		if _, err = c.Conn.Write(c.batch); err != nil {
+			// crypto/tls takes these records for sent, so nothing may follow them.
+			_ = c.Close()
+		}
+		c.batch = c.batch[:0]
+	}
+	return err
+}
+
+func (c *batchingConn) Write(p []byte) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.batch)+len(p) > cap(c.batch) {
+		if err := c.flush(); err != nil {
+			return 0, err
+		}
+	}
+	if len(p) > cap(c.batch) {
+		return c.Conn.Write(p)
+	}
+	c.batch = append(c.batch, p...)
+	return len(p), nil
+}
