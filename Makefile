@@ -22,6 +22,7 @@ test: test-go test-spark
 
 # Most of the time of the parallel tests is spent waiting for real timeouts.
 test-go:
+	hack/s3-servers
 	TEST_ASSET_ETCD=$(call tool,go.etcd.io/etcd/server/v3) \
 	TEST_ASSET_KUBE_APISERVER=$(call tool,kube-apiserver) \
 	HELM=$(HELM) \
