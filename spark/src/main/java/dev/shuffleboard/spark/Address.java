@@ -10,25 +10,34 @@ final class Address {
 
   final String host;
   final int port;
+  final boolean tls;
+
+  /** The name that the daemon's certificate must have. */
+  final String certifiedName;
+
   private final String authority;
 
-  private Address(String host, int port) {
+  private Address(String host, int port, boolean tls, String certifiedName) {
+    this.tls = tls;
+    this.certifiedName = certifiedName;
     this.host = host;
     this.port = port;
     this.authority = host + ":" + port;
   }
 
   /** Takes a URL as people type it: in any case, and with or without scheme, port or last slash. */
-  static Address parse(String text) {
+  static Address parse(String text, boolean tlsByDefault) {
     String url = text.strip().toLowerCase(Locale.ROOT);
+    String scheme = tlsByDefault ? "https://" : "http://";
     URI uri;
     try {
-      uri = new URI(url.contains("://") ? url : "http://" + url).parseServerAuthority();
+      uri = new URI(url.contains("://") ? url : scheme + url).parseServerAuthority();
     } catch (URISyntaxException e) {
       throw new IllegalArgumentException("\"" + text + "\" is not a URL: " + e.getReason(), e);
     }
-    if (!"http".equals(uri.getScheme())) {
-      throw new IllegalArgumentException("\"" + text + "\" has a scheme other than http");
+    boolean tls = "https".equals(uri.getScheme());
+    if (!tls && !"http".equals(uri.getScheme())) {
+      throw new IllegalArgumentException("\"" + text + "\" has a scheme other than https or http");
     }
     int port = uri.getPort() == -1 ? DEFAULT_PORT : uri.getPort();
     if (uri.getHost() == null
@@ -38,9 +47,16 @@ final class Address {
         || !uri.getPath().replace("/", "").isEmpty()
         || port < 1
         || port > 65535) {
-      throw new IllegalArgumentException("\"" + text + "\" is not of the form http://HOST:PORT");
+      throw new IllegalArgumentException("\"" + text + "\" is not of the form https://HOST:PORT");
     }
-    return new Address(uri.getHost(), port);
+    return new Address(uri.getHost(), port, tls, uri.getHost());
+  }
+
+  /** A member is reached as the endpoint is, so no list can turn TLS off. */
+  static Address ofMember(String url, boolean tls, String serverName) {
+    Address listed = parse(url, tls);
+    return new Address(
+        listed.host, listed.port, tls, serverName.isEmpty() ? listed.host : serverName);
   }
 
   String authority() {
@@ -59,6 +75,6 @@ final class Address {
 
   @Override
   public String toString() {
-    return "http://" + authority;
+    return (tls ? "https://" : "http://") + authority;
   }
 }

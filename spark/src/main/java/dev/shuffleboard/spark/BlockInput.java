@@ -128,8 +128,9 @@ final class BlockInput extends InputStream {
     } catch (IOException e) {
       task.killTaskIfInterrupted();
       if (e instanceof Download.SegmentLost) {
-        WantedSegment lost = ((Download.SegmentLost) e).segment;
-        BlockManagerId blamed = LossEndpoint.report(range.shuffle, lost, task::isInterrupted);
+        Download.SegmentLost loss = (Download.SegmentLost) e;
+        WantedSegment lost = loss.segment;
+        BlockManagerId blamed = LossEndpoint.report(range.shuffle, loss, task::isInterrupted);
         task.killTaskIfInterrupted();
         throw Unchecked.raise(
             new FetchFailedException(

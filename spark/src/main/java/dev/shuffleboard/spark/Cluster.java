@@ -28,25 +28,52 @@ final class Cluster implements AutoCloseable {
   private static final int MEMBERS_ASKED = 8;
 
   final Settings settings;
-  private final Transport transport = new Transport();
+  private final Access access;
   private final ExecutorService refresher = Threads.pool("members", 1);
   private final ScheduledExecutorService timer =
-      Executors.newSingleThreadScheduledExecutor(Threads.named("members-timer"));
+      Executors.newScheduledThreadPool(2, Threads.named("refresh-timer"));
   private final Map<Address, Long> avoidUntil = new ConcurrentHashMap<>();
   private final Map<Address, Long> stalledUntil = new ConcurrentHashMap<>();
 
   private volatile Members members = Members.NONE;
   private volatile String refreshFailure = "no node has answered yet";
+  private volatile Denied denial;
 
   private Future<?> refresh = CompletableFuture.completedFuture(null);
 
-  Cluster(Settings settings) {
+  Cluster(Settings settings, boolean isDriver) {
     this.settings = settings;
+    this.access = new Access(settings, isDriver);
   }
 
-  /** Keeps the list fresh, also in an idle JVM, which could else outlive every node it knows. */
+  /** Refreshes also in an idle JVM, which could else outlive every node and authority it knows. */
   void start() {
     timer.scheduleWithFixedDelay(this::startRefresh, 0, REFRESH_SECONDS, TimeUnit.SECONDS);
+    timer.scheduleWithFixedDelay(
+        this::refreshCredentials, 0, settings.credentialsRefreshMillis, TimeUnit.MILLISECONDS);
+  }
+
+  private void refreshCredentials() {
+    try {
+      // At the start, this leaves a connection to reuse.
+      awaitMembers(() -> false);
+      access.refresh(sources(), controlMillis());
+    } catch (RuntimeException e) {
+      // An exception that got out would end the refreshes for good.
+      LOG.warn("Cannot refresh the credentials for Shuffleboard", e);
+    }
+  }
+
+  String namespace() {
+    return access.namespace();
+  }
+
+  String appPath() {
+    return "/v1/namespaces/" + namespace() + "/apps/" + settings.app;
+  }
+
+  String shufflePath(int shuffle) {
+    return appPath() + "/shuffles/" + shuffle;
   }
 
   /** The last list that a node gave. */
@@ -70,11 +97,16 @@ final class Cluster implements AutoCloseable {
     return refreshFailure;
   }
 
+  /** Null unless the last refresh brought no list, and credentials were a cause. */
+  Denied denial() {
+    return denial;
+  }
+
   /** A call that moves map output. */
   <T> T transfer(
       Address node, Request request, BooleanSupplier cancelled, Transport.Reader<T> reader)
       throws IOException {
-    return transport.call(node, request, settings.stallMillis, cancelled, reader);
+    return access.call(node, request, settings.stallMillis, cancelled, reader);
   }
 
   /** A small call, which a healthy node answers at once. */
@@ -90,7 +122,7 @@ final class Cluster implements AutoCloseable {
       Transport.Reader<T> reader)
       throws IOException {
     try {
-      return transport.call(node, request, millis, cancelled, reader);
+      return access.call(node, request, millis, cancelled, reader);
     } catch (IOException e) {
       if (!Refusal.isFinal(e) && !Refusal.isBusy(e) && !cancelled.getAsBoolean()) {
         avoid(node, e, millis);
@@ -148,7 +180,6 @@ final class Cluster implements AutoCloseable {
 
   private synchronized Future<?> startRefresh() {
     if (refresh.isDone()) {
-
       refresh = refresher.submit(this::askForMembers);
     }
     return refresh;
@@ -158,9 +189,14 @@ final class Cluster implements AutoCloseable {
     avoidUntil.values().removeIf(until -> !isAhead(until));
     stalledUntil.values().removeIf(until -> !isAhead(until));
     List<String> failures = new ArrayList<>();
+    Denied denied = null;
     for (Member source : sources()) {
       try {
-        Members answer = control(source.address, new Request("GET", "/v1/members"), Members::read);
+        Members answer =
+            control(
+                source.address,
+                new Request("GET", "/v1/members"),
+                body -> Members.read(body, settings.tls));
         if (!source.name.isEmpty() && !source.name.equals(answer.answeredBy)) {
           // The new owner of the address may belong to another cluster.
           throw new IOException("the address now belongs to " + answer.answeredBy);
@@ -169,12 +205,17 @@ final class Cluster implements AutoCloseable {
           throw new IOException("it knows of no members");
         }
         members = answer;
+        denial = null;
         return;
       } catch (IOException e) {
         failures.add(source.address + ": " + describe(e));
         refreshFailure = String.join("; ", failures);
+        if (e instanceof Denied && (denied == null || !denied.lasting)) {
+          denied = (Denied) e;
+        }
       }
     }
+    denial = denied;
   }
 
   /** The endpoints, which have no name, then a few members. Suspects come last. */
@@ -206,6 +247,6 @@ final class Cluster implements AutoCloseable {
   @Override
   public void close() {
     timer.shutdownNow();
-    transport.close();
+    access.close();
   }
 }

@@ -35,7 +35,11 @@ final class Connection {
           .build();
 
   final Address address;
-  private final Socket socket = new Socket(Proxy.NO_PROXY);
+  private final Trust trust;
+
+  /** Below any TLS, whose own close would wait for a blocked write. */
+  private final Socket socket;
+
   private final DefaultBHttpClientConnection http = new DefaultBHttpClientConnection(CONFIG);
 
   private volatile BooleanSupplier cancelled = () -> false;
@@ -44,12 +48,15 @@ final class Connection {
   private volatile boolean stalled;
   private volatile long lastUse = System.nanoTime();
 
-  Connection(Address address) {
+  Connection(Address address, Trust trust) {
     this.address = address;
+    this.trust = trust;
+    this.socket = address.tls ? new RecordSocket() : new Socket(Proxy.NO_PROXY);
   }
 
   /** Returns the final response, with its body still to read. */
-  ClassicHttpResponse exchange(Request request, int stallMillis, BooleanSupplier cancelled)
+  ClassicHttpResponse exchange(
+      Request request, String token, int stallMillis, BooleanSupplier cancelled)
       throws IOException {
     this.stallMillis = stallMillis;
     this.cancelled = cancelled;
@@ -59,10 +66,11 @@ final class Connection {
         socket.connect(
             new InetSocketAddress(address.host, address.port),
             Math.min(CONNECT_MILLIS, stallMillis));
-        http.bind(socket);
+        socket.setSoTimeout(stallMillis);
+        http.bind(address.tls ? trust.secure(socket, address) : socket);
       }
       socket.setSoTimeout(stallMillis);
-      send(request);
+      send(request, token);
       return receive();
     } catch (HttpException e) {
       throw new IOException("the answer is not HTTP: " + e.getMessage(), e);
@@ -71,19 +79,28 @@ final class Connection {
     }
   }
 
-  private void send(Request request) throws IOException, HttpException {
+  private void send(Request request, String token) throws IOException, HttpException {
     BasicClassicHttpRequest message =
         new BasicClassicHttpRequest(request.method, (HttpHost) null, request.path);
     message.addHeader("Host", address.authority());
     message.addHeader("Content-Length", request.length);
+    if (token != null) {
+      message.addHeader("Authorization", "Bearer " + token);
+    }
     message.setEntity(
         new EntityTemplate(request.length, null, null, out -> request.body.writeTo(watched(out))));
     touch();
     sending = true;
     try {
+      if (address.tls) {
+        ((RecordSocket) socket).hold();
+      }
       http.sendRequestHeader(message);
       http.sendRequestEntity(message);
       http.flush();
+      if (address.tls) {
+        ((RecordSocket) socket).release();
+      }
     } finally {
       sending = false;
     }

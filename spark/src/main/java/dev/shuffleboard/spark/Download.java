@@ -22,8 +22,12 @@ final class Download {
 
     final transient WantedSegment segment;
 
-    SegmentLost(WantedSegment segment, String message) {
+    /** Whether the reader has waited out a silent object store. */
+    final boolean bucketGivenUp;
+
+    SegmentLost(WantedSegment segment, boolean bucketGivenUp, String message) {
       super(message);
+      this.bucketGivenUp = bucketGivenUp;
       this.segment = segment;
     }
   }
@@ -95,26 +99,40 @@ final class Download {
     }
     if (latestSearch == Search.TOO_BUSY) {
       patience.noteBusy("the search");
+    } else if (latestSearch.isBucketSilent()) {
+      if (!patience.awaitsBucket() && !busyThisRound) {
+        throw lost(segment);
+      }
     } else if (!busyThisRound && (!inTime || locator.isLost(segment, latestSearch))) {
       throw lost(segment);
     }
     busyThisRound = false;
     downThisRound.clear();
-    if (latestSearch.found.containsKey(segment.attempt)) {
-      // Repair may have put a good copy where a bad one was.
-      segment.pardon();
+    for (WantedSegment waiting : stuck) {
+      if (latestSearch.found.containsKey(waiting.attempt)) {
+        // Repair may have put a good copy where a bad one was, or the bucket may be back.
+        waiting.pardon();
+      }
     }
   }
 
-  private SegmentLost lost(WantedSegment segment) {
+  private IOException lost(WantedSegment segment) {
+    if (cluster.denial() != null || cluster.members() == Members.NONE) {
+      // A fetch failure would have Spark drop output that other executors can read.
+      return patience.shutOut();
+    }
     List<String> causes = new ArrayList<>();
     for (String name : locator.places(segment)) {
       String absence =
           cluster.members().named(name) == null ? "it is not a member" : "it does not answer";
       causes.add(Objects.requireNonNullElse(patience.causeOn(name), name + ": " + absence));
     }
+    if (latestSearch.isBucketSilent()) {
+      causes.add("the object store does not answer");
+    }
     return new SegmentLost(
         segment,
+        latestSearch.isBucketSilent(),
         "No Shuffleboard node could serve map "
             + segment.mapIndex
             + " (attempt "
@@ -136,7 +154,7 @@ final class Download {
     Request request =
         new Request(
             "POST",
-            cluster.settings.shufflePath(range.shuffle) + "/read",
+            cluster.shufflePath(range.shuffle) + "/read",
             ResponseParser.request(range.startPartition, range.endPartition, asked));
     batcher.setLocal(cluster.settings.isOwnNode(node.name));
     long before = parser.progress();
@@ -215,8 +233,7 @@ final class Download {
 
   /** Has the holder verify its file, so that repair replaces it if it is damaged. */
   private void doubt(Member node, WantedSegment segment) {
-    String path =
-        cluster.settings.shufflePath(range.shuffle) + "/segments/" + segment.attempt + "/doubt";
+    String path = cluster.shufflePath(range.shuffle) + "/segments/" + segment.attempt + "/doubt";
     try {
       cluster.control(
           node.address,

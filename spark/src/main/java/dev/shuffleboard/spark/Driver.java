@@ -37,13 +37,15 @@ final class Driver implements ShuffleDriverComponents {
   public Map<String, String> initializeApplication() {
     Settings settings = cluster.settings;
     Members members = awaitCluster();
+    // No executor has taken its copy of the conf yet.
+    env.conf().set(Settings.NAMESPACE, cluster.namespace());
     lease.start();
     LossAudit audit = new LossAudit(cluster, shuffles, wholeShuffles);
     env.rpcEnv().setupEndpoint(LossEndpoint.NAME, new LossEndpoint(env.rpcEnv(), audit));
     LOG.info(
         "Shuffleboard is on: app {} in namespace {}, {} nodes at {}, {} copies",
         settings.app,
-        settings.namespace,
+        cluster.namespace(),
         members.all().size(),
         settings.endpoints,
         members.copies);

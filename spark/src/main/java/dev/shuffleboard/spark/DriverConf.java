@@ -71,7 +71,7 @@ final class DriverConf {
     if (namespace.isEmpty()) {
       return "default";
     }
-    if (!namespace.matches("[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")) {
+    if (!Settings.isNamespace(namespace)) {
       throw new IllegalArgumentException(
           "SHUFFLEBOARD_NAMESPACE is \"" + namespace + "\", which is not a DNS label");
     }

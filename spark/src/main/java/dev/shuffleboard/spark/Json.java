@@ -22,7 +22,8 @@ final class Json {
     try {
       return convert.apply(JsonParser.parseString(text).getAsJsonObject());
     } catch (RuntimeException e) {
-      throw new IOException("the answer is not a Shuffleboard node's", e);
+      // The cause can quote the answer, which can hold a pass.
+      throw new IOException("the answer is not a Shuffleboard node's");
     }
   }
 

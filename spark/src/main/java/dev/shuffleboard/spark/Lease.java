@@ -32,7 +32,7 @@ final class Lease {
 
   private final Cluster cluster;
   private final Shuffles shuffles;
-  private final Request renewal;
+  private final byte[] description;
   private final ScheduledExecutorService timer =
       Executors.newSingleThreadScheduledExecutor(Threads.named("lease"));
   private final ExecutorService callers = Threads.pool("renew", 16);
@@ -51,9 +51,7 @@ final class Lease {
     app.addProperty("name", clip(appName));
     app.addProperty("pod", clip(environment.getOrDefault("SHUFFLEBOARD_POD_NAME", "")));
     app.addProperty("podUID", clip(environment.getOrDefault("SHUFFLEBOARD_POD_UID", "")));
-    renewal =
-        new Request(
-            "PUT", cluster.settings.appPath(), app.toString().getBytes(StandardCharsets.UTF_8));
+    description = app.toString().getBytes(StandardCharsets.UTF_8);
   }
 
   void start() {
@@ -103,12 +101,13 @@ final class Lease {
 
   private void renewOn(Member node) {
     try {
+      Request renewal = new Request("PUT", cluster.appPath(), description);
       Map<Integer, Long> oldestAttempts =
           cluster.control(node.address, renewal, Lease::readOldestAttempts);
       for (Map.Entry<Integer, Long> held : oldestAttempts.entrySet()) {
         long through = shuffles.unneededThrough(held.getKey());
         if (held.getValue() <= through) {
-          delete(node, cluster.settings.shufflePath(held.getKey()) + "?through=" + through);
+          delete(node, cluster.shufflePath(held.getKey()) + "?through=" + through);
         }
       }
     } catch (IOException | RuntimeException e) {
@@ -125,7 +124,7 @@ final class Lease {
 
   private void endOn(Member node) {
     try {
-      delete(node, cluster.settings.appPath());
+      delete(node, cluster.appPath());
     } catch (IOException e) {
       LOG.info(
           "Shuffleboard node {} was not told that the app has ended: {}",

@@ -31,6 +31,7 @@ final class LossAudit {
   private final WholeShuffles wholeShuffles;
   private final ExecutorService searchers = Threads.pool("audit-search", 8);
   private long lastBegan = System.nanoTime();
+  private volatile boolean bucketWasSilent;
 
   LossAudit(Cluster cluster, Shuffles shuffles, WholeShuffles wholeShuffles) {
     this.wholeShuffles = wholeShuffles;
@@ -40,16 +41,22 @@ final class LossAudit {
 
   /**
    * Handles a reader's report from that time, and tells whether the attempt is now unregistered.
+   * What a silent object store may hold counts as lost only if the reader has given up on it.
    */
-  boolean settle(int shuffle, long attempt, long reportedAt) {
+  boolean settle(int shuffle, long attempt, boolean bucketGivenUp, long reportedAt) {
     if (attempts(shuffle).contains(attempt) && reportedAt - lastBegan >= 0) {
       lastBegan = System.nanoTime();
-      audit(shuffle);
+      audit(shuffle, bucketGivenUp);
+    }
+    if (bucketWasSilent && attempts(shuffle).contains(attempt)) {
+      // Else the fetch failure would take along all output of the same holders.
+      shuffles.unregister(shuffle, Set.of(attempt));
     }
     return !attempts(shuffle).contains(attempt);
   }
 
-  private void audit(int reported) {
+  private void audit(int reported, boolean bucketGivenUp) {
+    bucketWasSilent = false;
     cluster.refresh(() -> false);
     Set<Integer> inOrder = new LinkedHashSet<>(List.of(reported));
     inOrder.addAll(shuffles.registered());
@@ -60,7 +67,8 @@ final class LossAudit {
             .map(
                 shuffle ->
                     CompletableFuture.runAsync(
-                        () -> lost.put(shuffle, missing(shuffle, over::get)), searchers))
+                        () -> lost.put(shuffle, missing(shuffle, bucketGivenUp, over::get)),
+                        searchers))
             .toArray(CompletableFuture<?>[]::new);
     Threads.await(CompletableFuture.allOf(searches), TIMEOUT_MILLIS, () -> false);
     over.set(true);
@@ -81,13 +89,19 @@ final class LossAudit {
             });
   }
 
-  private Set<Long> missing(int shuffle, BooleanSupplier cancelled) {
+  private Set<Long> missing(int shuffle, boolean bucketGivenUp, BooleanSupplier cancelled) {
     List<Long> attempts = attempts(shuffle);
     Set<Long> missing = new HashSet<>();
     for (int start = 0; start < attempts.size(); start += Request.MAX_ATTEMPTS) {
       List<Long> part =
           attempts.subList(start, Math.min(start + Request.MAX_ATTEMPTS, attempts.size()));
-      missing.addAll(Search.make(cluster, shuffle, part, shuffle, cancelled).missing);
+      Search search = Search.make(cluster, shuffle, part, shuffle, cancelled);
+      if (search.isBucketSilent()) {
+        bucketWasSilent = true;
+      }
+      if (bucketGivenUp || !search.isBucketSilent()) {
+        missing.addAll(search.missing);
+      }
     }
     return missing;
   }

@@ -37,7 +37,8 @@ final class LossEndpoint implements RpcEndpoint {
    * Runs in a task, and returns the location that its fetch failure should blame. Spark drops all
    * output that has it, so it is the real one only if the audit cannot tell what is lost.
    */
-  static BlockManagerId report(int shuffle, WantedSegment segment, BooleanSupplier cancelled) {
+  static BlockManagerId report(int shuffle, Download.SegmentLost loss, BooleanSupplier cancelled) {
+    WantedSegment segment = loss.segment;
     SparkEnv env = SparkEnv.get();
     CompletableFuture<Boolean> settled =
         CompletableFuture.supplyAsync(
@@ -45,7 +46,7 @@ final class LossEndpoint implements RpcEndpoint {
                     RpcUtils$.MODULE$
                         .makeDriverRef(NAME, env.conf(), env.rpcEnv())
                         .<Boolean>askSync(
-                            new long[] {shuffle, segment.attempt},
+                            new long[] {shuffle, segment.attempt, loss.bucketGivenUp ? 1 : 0},
                             ClassTag$.MODULE$.apply(Boolean.class)),
                 REPORTERS)
             .exceptionally(
@@ -76,7 +77,8 @@ final class LossEndpoint implements RpcEndpoint {
         long[] report = (long[]) message;
         long now = System.nanoTime();
         CompletableFuture.runAsync(
-                () -> caller.reply(audit.settle((int) report[0], report[1], now)), auditor)
+                () -> caller.reply(audit.settle((int) report[0], report[1], report[2] == 1, now)),
+                auditor)
             .exceptionally(
                 failure -> {
                   caller.sendFailure(failure);

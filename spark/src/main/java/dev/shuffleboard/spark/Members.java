@@ -25,15 +25,17 @@ final class Members {
     this.inNameOrder = List.copyOf(sorted.values());
   }
 
-  static Members read(InputStream body) throws IOException {
+  static Members read(InputStream body, boolean tls) throws IOException {
     return Json.read(
         body,
         answer -> {
+          String serverName =
+              answer.has("serverName") ? answer.get("serverName").getAsString() : "";
           Map<String, Member> members = new TreeMap<>();
           for (JsonElement element : Json.list(answer, "members")) {
             JsonObject member = element.getAsJsonObject();
             String name = member.get("name").getAsString();
-            Address address = Address.parse(member.get("url").getAsString());
+            Address address = Address.ofMember(member.get("url").getAsString(), tls, serverName);
             members.put(
                 name,
                 new Member(name, address, member.get("state").getAsString().equals("Serving")));

@@ -17,6 +17,9 @@ final class Patience {
   /** Overload slows work down, so it gets this many retry timeouts. */
   private static final int BUSY_FACTOR = 10;
 
+  /** A bucket's outage ends with all of its data there, so it gets this many times the patience. */
+  private static final int BUCKET_FACTOR = 5;
+
   private final Cluster cluster;
   private final BooleanSupplier cancelled;
   private final long millis;
@@ -25,6 +28,9 @@ final class Patience {
   private long deadline;
   private boolean busy;
   private long busySince;
+  private boolean excused;
+  private boolean bucketAway;
+  private long bucketAwaySince;
   private long pauseMillis = FIRST_PAUSE_MILLIS;
 
   Patience(Cluster cluster, long millis, BooleanSupplier cancelled) {
@@ -41,7 +47,7 @@ final class Patience {
 
   /** A busy node may yet do the work, so the time for faults starts anew. */
   void noteBusy(String who) throws IOException {
-    counting = false;
+    excuse();
     if (!busy) {
       busy = true;
       busySince = System.nanoTime();
@@ -60,8 +66,29 @@ final class Patience {
     }
   }
 
+  /** Notes that the object store is silent, and tells whether to go on waiting for it. */
+  boolean awaitsBucket() {
+    if (!bucketAway) {
+      bucketAway = true;
+      bucketAwaySince = System.nanoTime();
+    }
+    if (TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - bucketAwaySince)
+        > BUCKET_FACTOR * millis) {
+      return false;
+    }
+    excuse();
+    return true;
+  }
+
+  /** There will be another round, however long the rest of this one takes. */
+  private void excuse() {
+    counting = false;
+    excused = true;
+  }
+
   /** Progress earns the whole time again. */
   void reset() {
+    bucketAway = false;
     busy = false;
     counting = false;
     pauseMillis = FIRST_PAUSE_MILLIS;
@@ -72,7 +99,15 @@ final class Patience {
   }
 
   /** Pauses and refreshes the members before another round. False once the time is up. */
-  boolean awaitNextRound() throws InterruptedIOException {
+  boolean awaitNextRound() throws IOException {
+    Denied denial = cluster.denial();
+    if (denial != null && denial.lasting && cluster.members() == Members.NONE) {
+      throw shutOut();
+    }
+    if (excused) {
+      excused = false;
+      counting = false;
+    }
     startCounting();
     if (isExhausted()) {
       return false;
@@ -83,6 +118,10 @@ final class Patience {
     cluster.refresh(cancelled);
     checkCancelled();
     return true;
+  }
+
+  IOException shutOut() {
+    return new IOException("Cannot use Shuffleboard: " + cluster.refreshFailure());
   }
 
   void checkCancelled() throws InterruptedIOException {

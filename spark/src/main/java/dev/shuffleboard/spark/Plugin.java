@@ -10,10 +10,10 @@ final class Plugin {
   final Locator locator;
   final WholeShuffles wholeShuffles = new WholeShuffles();
 
-  Plugin(SparkApi spark, SparkConf conf) {
+  Plugin(SparkApi spark, SparkConf conf, boolean isDriver) {
     this.spark = spark;
     this.encoding = new Encoding(conf);
-    this.cluster = new Cluster(new Settings(conf, System.getenv()));
+    this.cluster = new Cluster(new Settings(conf, System.getenv()), isDriver);
     this.locator = new Locator(cluster);
   }
 }

@@ -8,7 +8,7 @@ import java.util.Set;
 final class Refusal extends IOException {
   private static final long serialVersionUID = 1;
   private static final Set<String> FINAL_CODES =
-      Set.of("invalid", "unknown_call", "conflict", "app_ended", "shuffle_removed");
+      Set.of("invalid", "unknown_call", "conflict", "app_ended", "shuffle_removed", "forbidden");
 
   private final String code;
 
@@ -42,6 +42,14 @@ final class Refusal extends IOException {
 
   static boolean isFull(IOException failure) {
     return has(failure, "full");
+  }
+
+  static boolean isOverQuota(IOException failure) {
+    return has(failure, "over_quota");
+  }
+
+  static boolean isUnauthenticated(IOException failure) {
+    return has(failure, "unauthenticated");
   }
 
   private static boolean has(IOException failure, String code) {

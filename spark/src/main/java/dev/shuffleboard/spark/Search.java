@@ -25,6 +25,9 @@ final class Search {
   /** A daemon may wait 3 s for silent nodes, after waiting for other searches. */
   static final int TIMEOUT_MILLIS = 15_000;
 
+  /** What a daemon lists among the silent nodes when it cannot reach the bucket. */
+  private static final String BUCKET = "(object store)";
+
   static final Search NOT_MADE = new Search(false);
   private static final Search UNANSWERED = new Search(false);
 
@@ -50,7 +53,7 @@ final class Search {
     Request request =
         new Request(
             "POST",
-            cluster.settings.shufflePath(shuffle) + "/locate",
+            cluster.shufflePath(shuffle) + "/locate",
             question.toString().getBytes(StandardCharsets.UTF_8));
 
     List<Member> nodes = new ArrayList<>(cluster.members().all());
@@ -71,6 +74,11 @@ final class Search {
       }
     }
     return outcome;
+  }
+
+  /** Whether the missing segments may yet be in the object store. */
+  boolean isBucketSilent() {
+    return silent.contains(BUCKET);
   }
 
   /** If no daemon could search, only trying the node will tell. */

@@ -25,7 +25,7 @@ public final class ShuffleboardManager extends SortShuffleManager {
     if (isDriver) {
       DriverConf.prepare(conf, System.getenv());
     }
-    plugin = new Plugin(spark, conf);
+    plugin = new Plugin(spark, conf, isDriver);
     plugin.cluster.start();
   }
 

@@ -16,7 +16,7 @@ import org.apache.hc.core5.http.HttpEntity;
 
 /** Blocking HTTP calls that can be cancelled and never stall for long, over reused connections. */
 final class Transport implements AutoCloseable {
-  private static final int MAX_IDLE = 64;
+  private static final int MAX_IDLE = 256;
   private static final int IDLE_MILLIS = 25_000;
   private static final int WATCH_MILLIS = 100;
 
@@ -25,22 +25,32 @@ final class Transport implements AutoCloseable {
     T read(InputStream body) throws IOException;
   }
 
+  private final Trust trust;
   private final Set<Connection> busy = ConcurrentHashMap.newKeySet();
   private final Deque<Connection> idleNewestFirst = new ArrayDeque<>();
   private final ScheduledExecutorService watchdog =
       Executors.newSingleThreadScheduledExecutor(Threads.named("watchdog"));
   private volatile boolean closed;
 
-  Transport() {
+  Transport(Trust trust) {
+    this.trust = trust;
     watchdog.scheduleWithFixedDelay(this::watch, WATCH_MILLIS, WATCH_MILLIS, TimeUnit.MILLISECONDS);
   }
 
-  /** Throws a {@link Refusal} for an error status, and a SocketTimeoutException for a stall. */
+  /**
+   * Throws a {@link Refusal} for an error status, and a SocketTimeoutException for a stall. The
+   * token may be null.
+   */
   <T> T call(
-      Address node, Request request, int stallMillis, BooleanSupplier cancelled, Reader<T> reader)
+      Address node,
+      Request request,
+      String token,
+      int stallMillis,
+      BooleanSupplier cancelled,
+      Reader<T> reader)
       throws IOException {
     for (Connection reused = takeIdle(node); ; reused = null) {
-      Connection connection = reused == null ? new Connection(node) : reused;
+      Connection connection = reused == null ? new Connection(node, trust) : reused;
       boolean answered = false;
       boolean reusable = false;
       busy.add(connection);
@@ -48,15 +58,18 @@ final class Transport implements AutoCloseable {
         if (closed || cancelled.getAsBoolean()) {
           throw new InterruptedIOException("the call was cancelled");
         }
-        ClassicHttpResponse response = connection.exchange(request, stallMillis, cancelled);
+        ClassicHttpResponse response = connection.exchange(request, token, stallMillis, cancelled);
         answered = true;
         HttpEntity entity = response.getEntity();
         InputStream body = entity == null ? InputStream.nullInputStream() : entity.getContent();
         if (response.getCode() >= 300) {
-          throw Refusal.read(response.getCode(), body);
+          Refusal refusal = Refusal.read(response.getCode(), body);
+          // A busy node is asked again, and can do without another handshake.
+          reusable = Refusal.isBusy(refusal) && isReusable(response, body);
+          throw refusal;
         }
         T result = reader.read(body);
-        reusable = body.read() == -1 && !response.containsHeader("Connection");
+        reusable = isReusable(response, body);
         return result;
       } catch (IOException e) {
         // The node may have closed an idle connection, which says nothing about its health.
@@ -68,6 +81,11 @@ final class Transport implements AutoCloseable {
         release(connection, reusable);
       }
     }
+  }
+
+  private static boolean isReusable(ClassicHttpResponse response, InputStream body)
+      throws IOException {
+    return body.read() == -1 && !response.containsHeader("Connection");
   }
 
   private synchronized Connection takeIdle(Address node) {

@@ -8,6 +8,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Predicate;
 import org.apache.spark.TaskContext;
 import org.apache.spark.storage.BlockManagerId;
 
@@ -32,7 +33,7 @@ final class Upload {
     // Spark allows a shuffle into no partitions, as long as it has no records.
     int partitions = Math.max(1, output.lengths().length);
     String path =
-        cluster.settings.shufflePath(shuffle)
+        cluster.shufflePath(shuffle)
             + "/segments/"
             + attempt
             + "?map="
@@ -50,6 +51,7 @@ final class Upload {
   private List<String> send(String path, MapOutput output) throws IOException {
     long length = output.uploadBytes();
     Set<String> full = new TreeSet<>();
+    Set<String> overQuota = new TreeSet<>();
     Patience patience = new Patience(cluster, cluster.settings.retryMillis, task::isInterrupted);
     int lateTries = MAX_LATE_TRIES;
     do {
@@ -69,6 +71,7 @@ final class Upload {
                 length,
                 out -> output.writeUpload(attempt, out));
         full.remove(node.name);
+        overQuota.remove(node.name);
         try {
           return cluster.transfer(node.address, request, task::isInterrupted, Upload::readHolders);
         } catch (IOException e) {
@@ -86,6 +89,9 @@ final class Upload {
           patience.note(node, e);
           if (Refusal.isFull(e)) {
             full.add(node.name);
+          } else if (Refusal.isOverQuota(e)) {
+            overQuota.add(node.name);
+            failIfOverQuotaEverywhere(overQuota, e);
           }
         }
       }
@@ -101,6 +107,18 @@ final class Upload {
             + cluster.settings.retryMillis
             + " ms). "
             + patience.allCauses());
+  }
+
+  /** Only the tenant itself or an administrator can end that, so waiting would just hide it. */
+  private void failIfOverQuotaEverywhere(Set<String> overQuota, IOException refusal)
+      throws IOException {
+    Predicate<Members> allRefused =
+        members -> members.all().stream().allMatch(node -> overQuota.contains(node.name));
+    if (allRefused.test(cluster.members())
+        && allRefused.test(cluster.refresh(task::isInterrupted))) {
+      throw new IOException(
+          "Every Shuffleboard node refused " + subject() + ": " + refusal.getMessage(), refusal);
+    }
   }
 
   /**

@@ -48,13 +48,9 @@ final class App implements AutoCloseable {
             .set("spark.unsafe.exceptionOnMemoryLeak", "true");
     if (!stock) {
       conf.set("spark.shuffle.manager", ShuffleboardManager.class.getName());
-      conf.set(Settings.ENDPOINT, daemons.address("n1"));
+      daemons.configure(conf);
     }
-    for (String setting : settings) {
-      String[] keyAndValue = setting.split("=", 2);
-      conf.set(keyAndValue[0], keyAndValue[1]);
-    }
-    spark = new JavaSparkContext(conf);
+    spark = new JavaSparkContext(Support.with(conf, settings));
     spark
         .sc()
         .addSparkListener(

@@ -2,19 +2,27 @@ package dev.shuffleboard.spark;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.io.File;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Set;
+import org.apache.logging.log4j.core.config.Configurator;
 import org.apache.spark.HashPartitioner;
+import org.apache.spark.SparkException;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaFutureAction;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.launcher.JavaModuleOptions;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** With executors in processes of their own. */
 class ExecutorsTest extends WithDaemons {
@@ -69,6 +77,40 @@ class ExecutorsTest extends WithDaemons {
       assertEquals(failures, app.fetchFailures().size());
       assertEquals(2 * WORK.maps() + 2, app.mapTasks());
     }
+  }
+
+  @Test
+  void eachProcessLogsInOnceAndShowsNoCredential(@TempDir Path events) throws Exception {
+    long logged = Files.size(Support.log());
+    StringBuilder shown = new StringBuilder();
+    try (App app =
+        startCluster(
+            "spark.eventLog.enabled=true",
+            "spark.eventLog.dir=" + events,
+            "spark.eventLog.compress=false",
+            "spark.log.level=DEBUG",
+            // Spark's own hiding must not be what keeps them out.
+            "spark.redaction.regex=^nothing$",
+            Settings.RETRY_TIMEOUT + "=1ms")) {
+      WORK.check(WORK.shuffle(app));
+      assertEquals(2, daemons.requests("/v1/login"));
+      daemons.answer("/segments/", 401, "{\"code\":\"unauthenticated\",\"message\":\"no\"}");
+      assertThrows(SparkException.class, () -> WORK.shuffle(app).count());
+      shown.append(app.spark.getConf().toDebugString());
+    } finally {
+      Configurator.reconfigure();
+    }
+    for (File file : Support.filesUnder(events.toFile())) {
+      shown.append(Files.readString(file.toPath(), StandardCharsets.ISO_8859_1));
+    }
+    assertTrue(shown.indexOf("it refuses a fresh pass") > 0, "the event log has the failures");
+    shown.append(Support.logSince(logged));
+    Set<String> tokens = daemons.proxy("n1").tokens();
+    assertTrue(tokens.contains(Files.readString(daemons.tokenFile()).strip()) && tokens.size() > 1);
+    // Every token and pass starts like this.
+    String start = "eyJhbGci";
+    assertTrue(tokens.stream().allMatch(token -> token.startsWith(start)));
+    assertEquals(-1, shown.indexOf(start));
   }
 
   @Test

@@ -8,6 +8,7 @@ import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.nio.charset.StandardCharsets;
+import java.util.Map;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -18,6 +19,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import javax.net.ssl.SSLContext;
 
 /** Stands in front of a real daemon, notes the requests, and breaks those that a test names. */
 final class FaultyProxy implements AutoCloseable {
@@ -38,9 +40,12 @@ final class FaultyProxy implements AutoCloseable {
 
   private static final Pattern REQUEST_LINE = Pattern.compile("(GET|PUT|POST|DELETE) /\\S+");
 
-  private static final String BUSY =
-      "HTTP/1.1 503 Busy\r\nConnection: close\r\n\r\n{\"code\":\"busy\",\"message\":\"no turn\"}";
+  private static final Pattern BEARER = Pattern.compile("Authorization: Bearer (\\S+)\r");
+  private static final byte[] BUSY = response(503, "{\"code\":\"busy\",\"message\":\"no turn\"}");
 
+  private final SSLContext tls;
+  private final Set<String> tokens = ConcurrentHashMap.newKeySet();
+  private final Map<String, byte[]> answers = new ConcurrentHashMap<>();
   private final ServerSocket listener = new ServerSocket(0, 128, InetAddress.getLoopbackAddress());
   private final Set<Socket> sockets = ConcurrentHashMap.newKeySet();
   private final ExecutorService threads = Executors.newCachedThreadPool(Threads.named("proxy"));
@@ -50,7 +55,9 @@ final class FaultyProxy implements AutoCloseable {
   private volatile int target;
   private volatile Rule rule;
 
-  FaultyProxy() throws IOException {
+  /** With a context it opens TLS to see the requests. With null it passes the bytes on. */
+  FaultyProxy(SSLContext tls) throws IOException {
+    this.tls = tls;
     threads.submit(this::accept);
   }
 
@@ -73,6 +80,21 @@ final class FaultyProxy implements AutoCloseable {
     rule = new Rule(call, fault, offset, new AtomicInteger(1), action);
   }
 
+  /** Answers such calls in place of the daemon, until healed. */
+  void answer(String call, int status, String json) {
+    answers.put(call, response(status, json));
+  }
+
+  private static byte[] response(int status, String json) {
+    return ("HTTP/1.1 " + status + " Injected\r\nConnection: close\r\n\r\n" + json)
+        .getBytes(StandardCharsets.UTF_8);
+  }
+
+  /** Every token and pass that a request has carried. */
+  Set<String> tokens() {
+    return tokens;
+  }
+
   int injected() {
     return injected.get();
   }
@@ -88,6 +110,7 @@ final class FaultyProxy implements AutoCloseable {
 
   void heal() {
     rule = null;
+    answers.clear();
     sockets.forEach(FaultyProxy::drop);
     sockets.removeIf(Socket::isClosed);
   }
@@ -120,6 +143,7 @@ final class FaultyProxy implements AutoCloseable {
     private final AtomicLong requestBytes = new AtomicLong();
     private final AtomicLong responseBytes = new AtomicLong();
     private volatile Rule armed;
+    private volatile byte[] substitute;
 
     Link(Socket client) {
       this.client = client;
@@ -136,24 +160,34 @@ final class FaultyProxy implements AutoCloseable {
         daemon.connect(new InetSocketAddress(InetAddress.getLoopbackAddress(), target));
         client.setTcpNoDelay(true);
         daemon.setTcpNoDelay(true);
-        threads.submit(() -> pump(daemon, client, responseBytes));
-        return pump(client, daemon, requestBytes);
+        Socket front =
+            tls == null ? client : tls.getSocketFactory().createSocket(client, null, true);
+        Socket back =
+            tls == null
+                ? daemon
+                : tls.getSocketFactory().createSocket(daemon, "127.0.0.1", target, true);
+        threads.submit(() -> pump(back, front, responseBytes));
+        return pump(front, back, requestBytes);
       }
     }
 
     private Void pump(Socket from, Socket to, AtomicLong passed)
         throws IOException, InterruptedException {
-      try (from;
-          to) {
+      boolean isRequest = passed == requestBytes;
+      try (client;
+          daemon) {
         byte[] buffer = new byte[64 << 10];
         for (int count; (count = from.getInputStream().read(buffer)) > 0; ) {
-          if (from == client) {
-            noteRequest(new String(buffer, 0, Math.min(count, 300), StandardCharsets.ISO_8859_1));
+          if (isRequest) {
+            noteRequest(new String(buffer, 0, Math.min(count, 1_000), StandardCharsets.ISO_8859_1));
+          } else if (substitute != null) {
+            to.getOutputStream().write(substitute);
+            return null;
           }
           Rule due = armed;
           long start = passed.getAndAdd(count);
           if (due != null
-              && due.fault.name().endsWith("REQUEST") == (from == client)
+              && due.fault.name().endsWith("REQUEST") == isRequest
               && due.offset < start + count) {
             armed = null;
             due.action.run();
@@ -163,7 +197,7 @@ final class FaultyProxy implements AutoCloseable {
               case FLIP_REQUEST, FLIP_RESPONSE -> buffer[at] ^= 0x10;
               case PASS_REQUEST, PASS_RESPONSE -> {}
               case BUSY_RESPONSE -> {
-                to.getOutputStream().write(BUSY.getBytes(StandardCharsets.UTF_8));
+                to.getOutputStream().write(BUSY);
                 return null;
               }
               default -> {
@@ -186,6 +220,9 @@ final class FaultyProxy implements AutoCloseable {
       Matcher line = REQUEST_LINE.matcher(text);
       if (line.lookingAt()) {
         requests.add(line.group());
+        BEARER.matcher(text).results().forEach(bearer -> tokens.add(bearer.group(1)));
+        answers.forEach(
+            (call, answer) -> substitute = line.group().contains(call) ? answer : substitute);
         requestBytes.set(0);
         responseBytes.set(0);
         Rule current = rule;

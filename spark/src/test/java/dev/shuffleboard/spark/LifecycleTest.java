@@ -101,7 +101,7 @@ class LifecycleTest extends WithDaemons {
   void removalsGoOnAfterARenewalHangs() throws Exception {
     daemons
         .proxy("n2")
-        .inject("PUT /v1/namespaces/default/apps/", FaultyProxy.Fault.HANG_RESPONSE, 0, 1);
+        .inject("PUT /v1/namespaces/etl/apps/", FaultyProxy.Fault.HANG_RESPONSE, 0, 1);
     try (App app = start(Settings.NODE + "=n1")) {
       Support.eventually("n2 hangs", () -> daemons.proxy("n2").injected() == 1);
       WORK.write(app);
@@ -125,7 +125,7 @@ class LifecycleTest extends WithDaemons {
     try (App app =
         start(
             Settings.ENDPOINT
-                + "= HTTP://"
+                + "= HTTPS://"
                 + daemons.address("n1")
                 + "/ , "
                 + daemons.address("n2")

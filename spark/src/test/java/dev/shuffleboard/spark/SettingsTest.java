@@ -1,6 +1,7 @@
 package dev.shuffleboard.spark;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -37,6 +38,20 @@ class SettingsTest {
   }
 
   @Test
+  void credentialsMakeTlsTheDefaultAndAnAuthorityMakesItAMust() {
+    assertEquals("[https://n1:7337]", settings(Settings.CA_FILE, "ca.crt").endpoints.toString());
+    assertEquals("[https://n1:7337]", settings(Settings.TOKEN_FILE, "token").endpoints.toString());
+    SparkConf plain = new SparkConf(false).set(Settings.ENDPOINT, "http://n1");
+    DriverConf.prepare(plain, Map.of());
+    assertFalse(new Settings(plain, Map.of(Settings.TOKEN_VARIABLE, "token")).tls);
+    Support.assertMentions(
+        assertThrows(
+            IllegalArgumentException.class,
+            () -> new Settings(plain, Map.of(Settings.CA_VARIABLE, "pem"))),
+        "SHUFFLEBOARD_CA asks for TLS");
+  }
+
+  @Test
   void endpointsCanBeManyAndIpv6() {
     assertEquals(
         "[http://[::1]:9, http://b:7337]",
@@ -48,10 +63,11 @@ class SettingsTest {
       delimiter = '|',
       value = {
         "spark.shuffleboard.endpoint| , |is not set",
-        "spark.shuffleboard.endpoint|https://a|scheme other than http",
+        "spark.shuffleboard.endpoint|ftp://a|scheme other than https or http",
+        "spark.shuffleboard.endpoint|https://a,http://b|asks for TLS",
         "spark.shuffleboard.endpoint|a:port|is not a URL",
-        "spark.shuffleboard.endpoint|a:99999|http://HOST:PORT",
-        "spark.shuffleboard.endpoint|http://a/v1|http://HOST:PORT",
+        "spark.shuffleboard.endpoint|a:99999|https://HOST:PORT",
+        "spark.shuffleboard.endpoint|http://a/v1|https://HOST:PORT",
         "spark.shuffleboard.stallTimeout|30|a time with a unit",
         "spark.shuffleboard.retryTimeout|0s|a time with a unit",
         "spark.shuffle.useOldFetchProtocol|TRUE|Remove that setting",

@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.Callable;
 import java.util.concurrent.TimeUnit;
+import org.apache.spark.SparkConf;
 
 /** Small helpers that all tests share. */
 final class Support {
@@ -25,6 +26,15 @@ final class Support {
       assertTrue(deadline - System.nanoTime() > 0, "gave up waiting until " + what);
       Thread.sleep(20);
     }
+  }
+
+  /** Each setting is KEY=VALUE. */
+  static SparkConf with(SparkConf conf, String... settings) {
+    for (String setting : settings) {
+      String[] keyAndValue = setting.split("=", 2);
+      conf.set(keyAndValue[0], keyAndValue[1]);
+    }
+    return conf;
   }
 
   /** Puts up with files that go while it looks. */

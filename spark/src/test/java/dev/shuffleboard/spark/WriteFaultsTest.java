@@ -127,8 +127,8 @@ class WriteFaultsTest extends WithDaemons {
       Support.assertMentions(
           assertThrows(SparkException.class, () -> workload.shuffle(app).count()),
           "No Shuffleboard node took the output of map 0 of shuffle 0",
-          "n1 (http://",
-          "n3 (http://",
+          "n1 (https://",
+          "n3 (https://",
           "(full)");
     }
   }
