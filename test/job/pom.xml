@@ -5,7 +5,7 @@
   <groupId>dev.shuffleboard</groupId>
   <artifactId>tpch-job</artifactId>
   <version>0.1.0</version>
-  <name>The TPC-H job of the demo and the end-to-end tests</name>
+  <name>The Spark jobs of the demo, the end-to-end tests and the benchmarks</name>
 
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>

@@ -24,6 +24,7 @@ final class Tally extends SparkListener {
   private int executorsLost;
   private long recordsWritten;
   private long recordsRead;
+  private long bytesWritten;
 
   synchronized Map<String, Object> counts() {
     return Map.of(
@@ -32,7 +33,8 @@ final class Tally extends SparkListener {
         "failedTasks", failedTasks,
         "executorsLost", executorsLost,
         "recordsWritten", recordsWritten,
-        "recordsRead", recordsRead);
+        "recordsRead", recordsRead,
+        "bytesWritten", bytesWritten);
   }
 
   @Override
@@ -58,6 +60,7 @@ final class Tally extends SparkListener {
       return;
     }
     recordsWritten += event.taskMetrics().shuffleWriteMetrics().recordsWritten();
+    bytesWritten += event.taskMetrics().shuffleWriteMetrics().bytesWritten();
     recordsRead += event.taskMetrics().shuffleReadMetrics().recordsRead();
     Object shuffle = shuffleOfStage.get(event.stageId());
     if (shuffle != null) {

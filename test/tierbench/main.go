@@ -1,0 +1,123 @@
+// Command tierbench measures merging and the object-store tier with real Spark, daemons and S3 servers.
+// Run it from the root of the repository, after make build and hack/s3-servers. docs/benchmarks.md gives the method.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"shuffleboard.dev/shuffleboard/test/localspark"
+	"shuffleboard.dev/shuffleboard/test/s3test"
+)
+
+type benchmark struct {
+	shape shape
+	// variants are the servers or the sides.
+	variants []string
+	run      func(b *bench, ctx context.Context) error
+}
+
+var servers = []string{string(s3test.MinIO), string(s3test.SeaweedFS)}
+
+var benchmarks = map[string]benchmark{
+	"overflow": {shape{400, 400, 64}, servers, (*bench).overflow},
+	"bucket":   {shape{2000, 2000, 3}, servers, (*bench).fromBucket},
+	"iops":     {shape{2000, 250, 32}, []string{merged, unmerged, stock}, (*bench).slowDisk},
+}
+
+// bench is one run of one benchmark.
+type bench struct {
+	benchmark
+	bin, dir string
+	spark    localspark.Spark
+	misses   []error
+}
+
+func main() {
+	var size shape
+	flag.Var(&size, "shape", "MAPSxREDUCERSxROWS, with the rows of one block (default: the benchmark's own)")
+	only := flag.String("only", "", "the servers or sides to run, with commas between (default: all)")
+	keep := flag.Bool("keep", false, "keep the directory with the logs")
+	flag.Parse()
+	chosen, ok := benchmarks[flag.Arg(0)]
+	if !ok || flag.NArg() != 1 {
+		fmt.Fprintf(os.Stderr, "usage: tierbench [FLAGS] %s\n", strings.Join(slices.Sorted(maps.Keys(benchmarks)), "|"))
+		flag.PrintDefaults()
+		os.Exit(2)
+	}
+	if size != (shape{}) {
+		chosen.shape = size
+	}
+
+	// The handler stays until the exit, so a second Ctrl-C cannot cut the cleanup short.
+	interrupted, _ := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	ctx, cancel := context.WithTimeout(interrupted, 30*time.Minute)
+	err := run(ctx, chosen, *only, *keep)
+	cancel()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "tierbench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, chosen benchmark, only string, keep bool) (err error) {
+	if only != "" {
+		wanted := strings.Split(only, ",")
+		for _, variant := range wanted {
+			if !slices.Contains(chosen.variants, variant) {
+				return fmt.Errorf("-only: %q is none of %v", variant, chosen.variants)
+			}
+		}
+		chosen.variants = wanted
+	}
+	root, err := os.Getwd()
+	if err != nil {
+		return err
+	}
+	b := &bench{benchmark: chosen, bin: filepath.Join(root, "bin")}
+	if _, err := os.Stat(b.bin); err != nil {
+		return fmt.Errorf("run make build in the root of the repository: %w", err)
+	}
+	// /tmp is often in memory, and the data must be on a disk.
+	if b.dir, err = os.MkdirTemp("/var/tmp", "tierbench-"); err != nil {
+		return err
+	}
+	if keep {
+		fmt.Println("the logs are in", b.dir)
+	} else {
+		defer func() { err = errors.Join(err, os.RemoveAll(b.dir)) }()
+	}
+	if b.spark, err = localspark.Build(ctx, root, b.dir); err != nil {
+		return err
+	}
+	fmt.Printf("%d maps, %d reducers, %d rows in each block\n", b.shape.maps, b.shape.reducers, b.shape.rowsPerBlock)
+	err = b.run(b, ctx)
+	return errors.Join(append(b.misses, err)...)
+}
+
+// atMost prints a figure beside its target. A miss fails the run, but only at its end.
+func (b *bench) atMost(what string, value, target float64) {
+	b.judge(value <= target, fmt.Sprintf("%s: %.5g (target: at most %g)", what, value, target))
+}
+
+func (b *bench) atLeast(what string, value, target float64) {
+	b.judge(value >= target, fmt.Sprintf("%s: %.5g (target: at least %g)", what, value, target))
+}
+
+func (b *bench) judge(met bool, line string) {
+	if !met {
+		line += " MISSED"
+		b.misses = append(b.misses, errors.New(line))
+	}
+	fmt.Println("  " + line)
+}
