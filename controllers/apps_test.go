@@ -33,7 +33,7 @@ func (s *suite) testSegmentLocations(t *testing.T) {
 		require.Equal(c, v1alpha1.NodeStatus{
 			Name: "n2", Pool: "default", State: "Serving", Segments: 4, UsedBytes: status.Nodes[0].UsedBytes, CapacityBytes: 1 << 26,
 		}, status.Nodes[1])
-		require.Equal(c, "http://shuffleboard-locations.ops.svc:7337", status.Endpoint)
+		require.Equal(c, "https://shuffleboard-locations.ops.svc:7337", status.Endpoint)
 	})
 
 	daemons[0].stop()
@@ -84,7 +84,7 @@ func (s *suite) testDriverNeverConnects(t *testing.T) {
 	s.awaitStatus(t, "connects", func(c *assert.CollectT, status v1alpha1.ShuffleClusterStatus) { require.EqualValues(c, 1, status.Apps) })
 	s.runPod(t, good, "192.0.2.1")
 	time.Sleep(2 * interval)
-	require.NoError(t, wire.NewClient().EndApp(t.Context(), daemons[0].URL, app))
+	require.NoError(t, daemons[0].caller.EndApp(t.Context(), daemons[0].URL, app))
 	require.NoError(t, s.Create(t.Context(), labelledPod("pending", "connects")))
 
 	s.startDriver(t, "silent", "connects")
@@ -124,6 +124,7 @@ func (s *suite) awaitGone(t *testing.T, name string) {
 		require.True(c, apierrors.IsNotFound(s.Get(t.Context(), key(name), &v1alpha1.ShuffleCluster{})))
 		for _, list := range []client.ObjectList{
 			&appsv1.DaemonSetList{}, &corev1.ServiceList{}, &corev1.ServiceAccountList{}, &rbacv1.RoleList{}, &rbacv1.RoleBindingList{},
+			&corev1.SecretList{},
 		} {
 			require.NoError(c, s.List(t.Context(), list, client.MatchingLabels{v1alpha1.MemberOfLabel: name}))
 			require.Zero(c, meta.LenList(list), "%T", list)
@@ -149,9 +150,7 @@ func (s *suite) testDeletionWaitsForApps(t *testing.T) {
 	require.Len(t, owners, 1)
 	require.Equal(t, "Role", owners[0].Kind, "the garbage collector leaves it alone")
 
-	for _, d := range daemons {
-		require.NoError(t, wire.NewClient().EndApp(t.Context(), d.URL, app))
-	}
+	endApp(t, daemons, app)
 	s.awaitGone(t, "patient")
 }
 

@@ -7,8 +7,8 @@ import (
 	"math/rand/v2"
 	"net"
 	"os"
-	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -20,6 +20,7 @@ import (
 
 	"shuffleboard.dev/shuffleboard/api/v1alpha1"
 	"shuffleboard.dev/shuffleboard/controllers/workloads"
+	"shuffleboard.dev/shuffleboard/identity"
 	"shuffleboard.dev/shuffleboard/shufflenode"
 	"shuffleboard.dev/shuffleboard/shufflenode/nodetest"
 	"shuffleboard.dev/shuffleboard/shufflenode/store"
@@ -32,6 +33,9 @@ type daemon struct {
 	node *shufflenode.Node
 	pod  *corev1.Pod
 	dir  string
+	// mount is the daemon's copy of its Secret, and caller is an administrator's client that follows it.
+	mount  string
+	caller *wire.Client
 	// stop ends the daemon at once, and terminate as SIGTERM does.
 	stop, terminate func()
 }
@@ -40,6 +44,32 @@ func (d daemon) files(t *testing.T) []os.DirEntry {
 	entries, err := os.ReadDir(d.dir)
 	require.NoError(t, err)
 	return entries
+}
+
+// flag is the value that the pod gives a flag, or the flag's own name if it has none.
+func (d daemon) flag(name string) string {
+	for _, arg := range d.pod.Spec.Containers[0].Args {
+		if arg == name || strings.HasPrefix(arg, name+"=") {
+			return strings.TrimPrefix(arg, name+"=")
+		}
+	}
+	return ""
+}
+
+func (s *suite) secret(t *testing.T, name string) *corev1.Secret {
+	t.Helper()
+	secret := &corev1.Secret{}
+	eventually(t, func(c *assert.CollectT) { require.NoError(c, s.Get(t.Context(), key(name), secret)) })
+	return secret
+}
+
+// remount stands in for a kubelet that syncs the pod's Secret.
+func (s *suite) remount(t *testing.T, d daemon) {
+	for _, volume := range d.pod.Spec.Volumes {
+		if volume.Secret != nil {
+			require.NoError(t, identity.Files(s.secret(t, volume.Secret.SecretName).Data).Write(d.mount))
+		}
+	}
 }
 
 func (s *suite) daemonSet(t *testing.T, cluster, pool string) *appsv1.DaemonSet {
@@ -102,9 +132,15 @@ func (s *suite) runDaemon(t *testing.T, pod *corev1.Pod) daemon {
 	ip := fmt.Sprintf("127.%d.%d.%d", 1+rand.N(250), rand.N(250), 1+rand.N(250))
 	listener, err := net.Listen("tcp", net.JoinHostPort(ip, strconv.Itoa(workloads.Port)))
 	require.NoError(t, err)
-	d := daemon{Member: wire.Member{Name: pod.Spec.NodeName, URL: "http://" + listener.Addr().String(), State: wire.Serving}, pod: pod, dir: t.TempDir()}
-	config := shufflenode.Config{Name: d.Name, Copies: 2, Insecure: true, Store: store.Config{Dirs: []string{d.dir}, Capacity: 1 << 26}}
-	if slices.Contains(pod.Spec.Containers[0].Args, "--copies=1") {
+	d := daemon{pod: pod, dir: t.TempDir(), mount: t.TempDir()}
+	s.remount(t, d)
+	mounted, err := identity.OpenDirectory(d.mount, identity.Options{ServerName: d.flag("--tls-server-name"), NoTLS: d.flag("--no-tls") != ""})
+	require.NoError(t, err)
+	d.caller = identity.PeerClient(mounted.Current)
+	t.Cleanup(d.caller.Close)
+	config := shufflenode.Config{Name: pod.Spec.NodeName, Copies: 2, Credentials: mounted, Store: store.Config{Dirs: []string{d.dir}, Capacity: 1 << 26}}
+	d.Member = wire.Member{Name: config.Name, URL: config.Scheme() + "://" + listener.Addr().String(), State: wire.Serving}
+	if d.flag("--copies") == "1" {
 		config.Copies = 1
 	}
 	d.node, err = shufflenode.Open(config)
@@ -147,8 +183,7 @@ func (s *suite) awaitStatus(t *testing.T, name string, check func(*assert.Collec
 
 // startApp renews a new app on every daemon, and spreads the output of some maps over them.
 func startApp(t *testing.T, daemons []daemon, info wire.AppInfo, maps ...int64) wire.AppID {
-	caller, app := wire.NewClient(), wire.AppID{Namespace: "default", App: fmt.Sprintf("%032x", rand.Uint64())}
-	defer caller.Close()
+	caller, app := daemons[0].caller, wire.AppID{Namespace: "default", App: fmt.Sprintf("%032x", rand.Uint64())}
 	for _, d := range daemons {
 		_, err := caller.Renew(t.Context(), d.URL, app, info)
 		require.NoError(t, err)

@@ -21,6 +21,7 @@ import (
 	"shuffleboard.dev/shuffleboard/controllers/status"
 	"shuffleboard.dev/shuffleboard/controllers/workloads"
 	"shuffleboard.dev/shuffleboard/survey"
+	"shuffleboard.dev/shuffleboard/wire"
 )
 
 const (
@@ -39,7 +40,12 @@ type purge struct {
 	emptied  map[types.UID]bool
 	// sweeping is set once pods have been started to do what failing daemons did not.
 	sweeping bool
-	over     bool
+	// disksDone is set once the nodes are empty or given up on, and only the bucket is left.
+	disksDone bool
+	// emptyingSince and lastProgress time the emptying of the bucket, which passes to the next daemon at each failure.
+	emptyingSince, lastProgress time.Time
+	failures                    int
+	over                        bool
 }
 
 // windDown takes a deleted cluster one round toward its end, and says what it still waits for.
@@ -47,6 +53,19 @@ func (r *reconciler) windDown(ctx context.Context, seen status.Observation, memo
 	if memory.purge == nil {
 		memory.purge = &purge{emptied: map[types.UID]bool{}}
 	}
+	state := memory.purge
+	if !state.disksDone {
+		if waiting := r.emptyDisks(ctx, seen, memory); waiting.Reason != "" {
+			return waiting
+		}
+		state.disksDone = true
+	}
+	waiting := r.emptyBucket(ctx, seen, memory)
+	state.over = waiting.Reason == ""
+	return waiting
+}
+
+func (r *reconciler) emptyDisks(ctx context.Context, seen status.Observation, memory *memory) status.Problem {
 	state := memory.purge
 	forced := strings.EqualFold(strings.TrimSpace(seen.Cluster.Annotations[v1alpha1.ForceDeleteAnnotation]), "true")
 	if !forced && !state.begun {
@@ -61,7 +80,7 @@ func (r *reconciler) windDown(ctx context.Context, seen status.Observation, memo
 
 	var left []string
 	overdue := !state.sweeping && !seen.Now.Before(state.deadline)
-	for _, daemon := range r.purgeDaemons(ctx, seen.Daemons, state) {
+	for _, daemon := range purgeDaemons(ctx, memory.daemons, seen.Daemons, state) {
 		if overdue && r.startSweeper(ctx, daemon) {
 			state.begun, state.sweeping, state.deadline = true, true, seen.Now.Add(patientRounds*r.Interval)
 		}
@@ -77,7 +96,6 @@ func (r *reconciler) windDown(ctx context.Context, seen status.Observation, memo
 		r.event(seen.Cluster, corev1.EventTypeWarning, status.Problem{Reason: v1alpha1.DataLeftReason, Message: fmt.Sprintf(
 			"any data in shuffleboard/%s under the pools' hostPaths stays on these nodes, which did not remove it: %s", seen.Cluster.Name, nodes)})
 	}
-	state.over = true
 	return status.Problem{}
 }
 
@@ -89,20 +107,25 @@ func (r *reconciler) withDrivers(ctx context.Context, apps []survey.App) []surve
 	})
 }
 
-func waitingFor(apps []survey.App, cluster string) status.Problem {
+// describeApps quotes the names, which tenants choose.
+func describeApps(apps []survey.App) string {
 	const named = 5
 	var names []string
 	for _, app := range apps[:min(named, len(apps))] {
 		names = append(names, fmt.Sprintf("%.60q in %s", app.Name, app.Namespace))
 	}
+	return fmt.Sprintf("live apps (%d: %s)", len(apps), strings.Join(names, ", "))
+}
+
+func waitingFor(apps []survey.App, cluster string) status.Problem {
 	return status.Problem{Reason: v1alpha1.WaitingForAppsReason, Message: fmt.Sprintf(
-		"deletion waits for live apps (%d: %s); to fail them instead, run `kubectl annotate shufflecluster %s %s=true`",
-		len(apps), strings.Join(names, ", "), cluster, v1alpha1.ForceDeleteAnnotation)}
+		"deletion waits for %s; to fail them instead, run `kubectl annotate shufflecluster %s %s=true`",
+		describeApps(apps), cluster, v1alpha1.ForceDeleteAnnotation)}
 }
 
 // purgeDaemons empties the daemons that serve, and returns the others. Even one that never started may have the data
 // of the pod before it.
-func (r *reconciler) purgeDaemons(ctx context.Context, daemons []status.Daemon, state *purge) (left []status.Daemon) {
+func purgeDaemons(ctx context.Context, caller *wire.Client, daemons []status.Daemon, state *purge) (left []status.Daemon) {
 	emptied := make([]bool, len(daemons))
 	var calls errgroup.Group
 	calls.SetLimit(parallelPurges)
@@ -112,7 +135,7 @@ func (r *reconciler) purgeDaemons(ctx context.Context, daemons []status.Daemon, 
 		}
 		state.begun = true
 		calls.Go(func() error {
-			err := r.purgeDaemon(ctx, daemon)
+			err := purgeDaemon(ctx, caller, daemon)
 			emptied[i] = err == nil
 			return err
 		})
@@ -130,10 +153,10 @@ func (r *reconciler) purgeDaemons(ctx context.Context, daemons []status.Daemon, 
 	return left
 }
 
-func (r *reconciler) purgeDaemon(ctx context.Context, daemon status.Daemon) error {
+func purgeDaemon(ctx context.Context, caller *wire.Client, daemon status.Daemon) error {
 	ctx, cancel := context.WithTimeout(ctx, purgeTimeout)
 	defer cancel()
-	return r.daemons.Purge(ctx, daemon.Member().URL)
+	return caller.Purge(ctx, daemon.Member().URL)
 }
 
 // startSweeper starts a pod that empties the hostPaths of a daemon that fails on a live node, if this is one.
@@ -163,7 +186,7 @@ func (r *reconciler) removeAll(ctx context.Context, reader client.Reader, cluste
 			err = errors.Join(err, client.IgnoreNotFound(r.api.Delete(ctx, daemon.Pod)))
 		}
 	}
-	return errors.Join(err, r.prune(ctx, cluster, nil), r.annotateNodes(ctx, reader, cluster, nodes.NewPlanner(cluster)))
+	return errors.Join(err, r.prune(ctx, cluster, nil), r.keeper.Remove(ctx, cluster), r.annotateNodes(ctx, reader, cluster, nodes.NewPlanner(cluster)))
 }
 
 // release lets a deleted cluster go. It reads past the cache, as an uninstall may stop the operator right after.

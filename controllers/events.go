@@ -31,6 +31,9 @@ func (r *reconciler) announce(cluster *v1alpha1.ShuffleCluster, seen status.Obse
 	}
 	ready := meta.FindStatusCondition(cluster.Status.Conditions, v1alpha1.ReadyCondition)
 	tell(corev1.EventTypeNormal, status.Problem{Reason: ready.Reason, Message: ready.Message})
+	if waiting := seen.Waiting(); waiting.Reason != "" {
+		tell(corev1.EventTypeNormal, waiting)
+	}
 	if cluster.Spec.Bypass {
 		tell(corev1.EventTypeNormal, status.Problem{Reason: v1alpha1.BypassedReason, Message: "spec.bypass is set: new jobs use Spark's own shuffle"})
 	}

@@ -44,12 +44,12 @@ func (s *suite) guarded(t *testing.T, nodes []string) (guarded []string) {
 
 func endApp(t *testing.T, daemons []daemon, app wire.AppID) {
 	for _, d := range daemons {
-		require.NoError(t, wire.NewClient().EndApp(t.Context(), d.URL, app))
+		require.NoError(t, d.caller.EndApp(t.Context(), d.URL, app))
 	}
 }
 
 func summary(t *testing.T, d daemon) wire.Summary {
-	summary, err := wire.NewClient().Summary(t.Context(), d.URL)
+	summary, err := d.caller.Summary(t.Context(), d.URL)
 	assert.NoError(t, err)
 	return summary
 }

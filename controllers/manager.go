@@ -24,11 +24,16 @@ import (
 
 	"shuffleboard.dev/shuffleboard/api/v1alpha1"
 	"shuffleboard.dev/shuffleboard/controllers/certs"
+	"shuffleboard.dev/shuffleboard/controllers/credentials"
 	"shuffleboard.dev/shuffleboard/controllers/podwebhook"
 	"shuffleboard.dev/shuffleboard/controllers/workloads"
 )
 
-const callTimeout = 30 * time.Second
+const (
+	callTimeout = 30 * time.Second
+	// noticeRounds make five minutes, which cover a kubelet's sync of a Secret and a client's poll for CAs.
+	noticeRounds = 60
+)
 
 // Options configure one replica of the operator.
 type Options struct {
@@ -91,7 +96,8 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	mgr.GetWebhookServer().Register(podwebhook.Path, &webhook.Admission{Handler: podwebhook.Handler{Install: options.Install, Reader: direct}})
+	ledgers := credentials.Keeper{Install: options.Install, Client: direct, Notice: noticeRounds * options.Interval}
+	mgr.GetWebhookServer().Register(podwebhook.Path, &webhook.Admission{Handler: podwebhook.Handler{Keeper: ledgers}})
 	if err := errors.Join(
 		mgr.Add(keeper),
 		mgr.AddHealthzCheck("process", healthz.Ping),
@@ -101,7 +107,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 			}
 			return mgr.GetWebhookServer().StartedChecker()(request)
 		}),
-		addReconciler(mgr, direct, options),
+		addReconciler(mgr, ledgers, options),
 	); err != nil {
 		return err
 	}

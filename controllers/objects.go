@@ -9,6 +9,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -27,6 +28,7 @@ var ownedKinds = []struct {
 	list   client.ObjectList
 }{
 	{&appsv1.DaemonSet{}, &appsv1.DaemonSetList{}},
+	{&networkingv1.NetworkPolicy{}, &networkingv1.NetworkPolicyList{}},
 	{&corev1.Service{}, &corev1.ServiceList{}},
 	{&rbacv1.RoleBinding{}, &rbacv1.RoleBindingList{}},
 	{&rbacv1.Role{}, &rbacv1.RoleList{}},

@@ -132,7 +132,7 @@ func (s *suite) testPoolSettings(t *testing.T) {
 	require.Equal(t, []corev1.LocalObjectReference{{Name: "registry"}, {Name: "mirror"}}, pod.ImagePullSecrets)
 	require.EqualValues(t, 7, *pod.TerminationGracePeriodSeconds)
 	require.Equal(t, "2Gi", pod.Containers[0].Resources.Limits.Memory().String())
-	require.Len(t, pod.Volumes, 3, "one disk, however its path is typed")
+	require.Len(t, pod.Volumes, 4, "one disk, however its path is typed, and the credentials")
 	require.Equal(t, "/mnt/a/shuffleboard/settings", pod.Volumes[0].HostPath.Path)
 	require.Equal(t, "/shuffleboard/settings", pod.Volumes[1].HostPath.Path)
 	require.Equal(t, []string{"prepare-volumes", "/data/0", "/data/2"}, pod.InitContainers[0].Args)

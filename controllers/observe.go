@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"shuffleboard.dev/shuffleboard/api/v1alpha1"
 	"shuffleboard.dev/shuffleboard/controllers/status"
@@ -68,6 +69,11 @@ func (r *reconciler) observe(ctx context.Context, seen *status.Observation, memo
 	}
 	if err := r.observeNodes(ctx, seen.Cluster.Name, memory.planner); err != nil {
 		return err
+	}
+	if ledger := seen.Credentials.Ledger; ledger != nil && seen.ApplyErr == nil {
+		if err := r.stopOutdated(ctx, pods, ledger.TLS); err != nil {
+			log.FromContext(ctx).Error(err, "Cannot stop a daemon that has the wrong protocol; the next round tries again")
+		}
 	}
 	seen.Daemons = status.Daemons(pods)
 	memory.surveyor.RepairAfter = seen.Cluster.Spec.RepairAfter.Duration

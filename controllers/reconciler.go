@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,9 +27,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"shuffleboard.dev/shuffleboard/api/v1alpha1"
+	"shuffleboard.dev/shuffleboard/controllers/credentials"
 	"shuffleboard.dev/shuffleboard/controllers/nodes"
 	"shuffleboard.dev/shuffleboard/controllers/status"
 	"shuffleboard.dev/shuffleboard/controllers/workloads"
+	"shuffleboard.dev/shuffleboard/identity"
 	"shuffleboard.dev/shuffleboard/survey"
 	"shuffleboard.dev/shuffleboard/wire"
 )
@@ -43,23 +46,32 @@ const (
 
 type reconciler struct {
 	Options
-	cache   client.Reader
-	api     client.Client
-	daemons *wire.Client
-	events  events.EventRecorder
+	cache  client.Reader
+	api    client.Client
+	keeper credentials.Keeper
+	events events.EventRecorder
 	// memories holds a *memory for each cluster's name.
 	memories sync.Map
 	// departures counts the times that a node or a daemon has begun, or ceased, to be on its way out.
 	departures atomic.Int64
+	// binding guards the one ClusterRoleBinding that all clusters share.
+	binding sync.Mutex
 }
 
 // memory is what one round knows from those before. Losing it costs only repeated work.
 type memory struct {
-	uid      types.UID
-	since    time.Time
-	surveyor *survey.Surveyor
-	applied  map[string]applied
-	planner  *nodes.Planner
+	uid         types.UID
+	since       time.Time
+	credentials credentials.Outcome
+	// steppedFor is the generation of the spec at the last step of the credentials.
+	steppedFor int64
+	// credentialsErr is why the last step failed.
+	credentialsErr error
+	access         atomic.Pointer[identity.Credentials]
+	daemons        *wire.Client
+	surveyor       *survey.Surveyor
+	applied        map[string]applied
+	planner        *nodes.Planner
 	// detachedFor is the generation of the spec whose displaced daemons are out of their DaemonSets.
 	detachedFor int64
 	// blocked counts, for each pool, the pods that wait for a node which another pool serves.
@@ -78,10 +90,10 @@ type memory struct {
 	purge          *purge
 }
 
-func addReconciler(mgr manager.Manager, api client.Client, options Options) error {
+func addReconciler(mgr manager.Manager, keeper credentials.Keeper, options Options) error {
 	r := &reconciler{
-		Options: options, cache: mgr.GetCache(), api: api,
-		daemons: wire.NewClient(), events: mgr.GetEventRecorder(workloads.OperatorName),
+		Options: options, cache: mgr.GetCache(), api: keeper.Client,
+		keeper: keeper, events: mgr.GetEventRecorder(workloads.OperatorName),
 	}
 	controllerBuilder := builder.ControllerManagedBy(mgr).
 		For(&v1alpha1.ShuffleCluster{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
@@ -129,8 +141,10 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	cluster := &v1alpha1.ShuffleCluster{}
 	err := r.cache.Get(ctx, request.NamespacedName, cluster)
 	if apierrors.IsNotFound(err) || err == nil && isDeleted(cluster) && !controllerutil.ContainsFinalizer(cluster, v1alpha1.Finalizer) {
-		r.memories.Delete(request.Name)
-		return reconcile.Result{}, r.removeAll(ctx, r.cache, request.Name)
+		if forgotten, ok := r.memories.LoadAndDelete(request.Name); ok {
+			forgotten.(*memory).daemons.Close()
+		}
+		return reconcile.Result{}, errors.Join(r.removeAll(ctx, r.cache, request.Name), r.bindReviewers(ctx))
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
@@ -142,8 +156,11 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, err
 	}
 
-	seen := status.Observation{Cluster: cluster, Endpoint: r.Endpoint(cluster.Name)}
-	seen.DaemonSets, seen.ApplyErr = r.applyObjects(ctx, cluster, memory)
+	seen := status.Observation{Cluster: cluster}
+	if memory.steppedFor != cluster.Generation {
+		memory.credentialsErr = r.keepCredentials(ctx, seen, memory)
+	}
+	r.applyInEffect(ctx, &seen, memory)
 	pause, departures := r.Interval, r.departures.Load()
 	if departures != memory.departures {
 		pause /= urgency
@@ -156,11 +173,23 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	return r.round(ctx, seen, memory)
 }
 
+// applyInEffect applies the spec, less the changes that wait for running jobs.
+func (r *reconciler) applyInEffect(ctx context.Context, seen *status.Observation, memory *memory) {
+	seen.Credentials, seen.ApplyErr = memory.credentials, nil
+	if ledger := memory.credentials.Ledger; ledger != nil {
+		seen.Endpoint = r.Endpoint(seen.Cluster.Name, ledger.TLS)
+		seen.DaemonSets, seen.ApplyErr = r.applyObjects(ctx, ledger.InEffect(seen.Cluster), memory)
+	}
+	seen.ApplyErr = cmp.Or(seen.ApplyErr, memory.credentialsErr)
+}
+
 // round surveys the daemons and acts on what they say. A step that fails does not hold up the others.
 func (r *reconciler) round(ctx context.Context, seen status.Observation, memory *memory) (reconcile.Result, error) {
 	if err := r.observe(ctx, &seen, memory); err != nil {
 		return reconcile.Result{}, err
 	}
+	memory.credentialsErr = r.keepCredentials(ctx, seen, memory)
+	r.applyInEffect(ctx, &seen, memory)
 	if isDeleted(seen.Cluster) {
 		if seen.Deletion = r.windDown(ctx, seen, memory); seen.Deletion.Reason == "" {
 			return r.release(ctx, seen.Cluster)
@@ -184,7 +213,14 @@ func (r *reconciler) recall(cluster *v1alpha1.ShuffleCluster) *memory {
 		return known.(*memory)
 	}
 	now := time.Now()
-	fresh := &memory{uid: cluster.UID, since: now, lastServed: now, surveyor: survey.New(r.daemons, r.driverRuns), planner: nodes.NewPlanner(cluster.Name)}
+	fresh := &memory{uid: cluster.UID, since: now, lastServed: now, planner: nodes.NewPlanner(cluster.Name)}
+	fresh.daemons = wire.NewClientWith(func() (access wire.Access) {
+		if current := fresh.access.Load(); current != nil {
+			access = current.PeerAccess()
+		}
+		return access
+	})
+	fresh.surveyor = survey.New(fresh.daemons, r.driverRuns)
 	r.memories.Store(cluster.Name, fresh)
 	return fresh
 }

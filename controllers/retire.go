@@ -86,7 +86,7 @@ func (r *reconciler) retire(ctx context.Context, seen status.Observation, memory
 		evacuated := daemon.Serves() && daemon.Answer.State == wire.Evacuated
 		if evacuated {
 			// No daemon will ever see these disks again, so nothing else would empty them.
-			if err := r.purgeDaemon(ctx, daemon); err != nil {
+			if err := purgeDaemon(ctx, memory.daemons, daemon); err != nil {
 				failures = append(failures, fmt.Errorf("empty node %s: %w", daemon.Node, err))
 				continue
 			}

@@ -16,7 +16,8 @@ import (
 func labelledPod(name, cluster string) *corev1.Pod {
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name, Labels: map[string]string{v1alpha1.ClusterLabel: cluster}},
-		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "spark", Image: "spark"}}},
+		// This API server runs without the admission plugin that would name the ServiceAccount.
+		Spec: corev1.PodSpec{ServiceAccountName: "default", Containers: []corev1.Container{{Name: "spark", Image: "spark"}}},
 	}
 }
 
@@ -47,7 +48,7 @@ func (s *suite) testWebhook(t *testing.T) {
 	require.NoError(t, s.Status().Update(t.Context(), created))
 
 	s.create(t, `{apiVersion: v1, kind: Pod, metadata: {name: driver, namespace: strict, labels: {shuffleboard.dev/cluster: wired}},
-  spec: {containers: [{name: spark, image: spark, resources: {limits: {cpu: 1, memory: 2Gi}}, securityContext: {
+  spec: {serviceAccountName: default, automountServiceAccountToken: false, containers: [{name: spark, image: spark, resources: {limits: {cpu: 1, memory: 2Gi}}, securityContext: {
     runAsNonRoot: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, seccompProfile: {type: RuntimeDefault}}}]}}`)
 	var pod corev1.Pod
 	require.NoError(t, s.Get(t.Context(), client.ObjectKey{Namespace: "strict", Name: "driver"}, &pod))
@@ -56,8 +57,14 @@ func (s *suite) testWebhook(t *testing.T) {
 	for _, variable := range pod.Spec.Containers[0].Env {
 		environment[variable.Name] = variable
 	}
-	require.Contains(t, environment["JDK_JAVA_OPTIONS"].Value, "-Dspark.shuffleboard.endpoint=http://shuffleboard-wired.ops.svc:7337")
+	require.Contains(t, environment["JDK_JAVA_OPTIONS"].Value, "-Dspark.shuffleboard.endpoint=https://shuffleboard-wired.ops.svc:7337")
 	require.Equal(t, "metadata.uid", environment["SHUFFLEBOARD_POD_UID"].ValueFrom.FieldRef.FieldPath)
+	require.Equal(t, "https://shuffleboard-wired.ops.svc:7337", environment["SHUFFLEBOARD_ENDPOINT"].Value)
+	require.EqualValues(t, s.secret(t, "shuffleboard-wired--credentials").Data["ca.crt"], environment["SHUFFLEBOARD_CA"].Value)
+	token, mount := pod.Spec.Volumes[1].Projected, pod.Spec.Containers[0].VolumeMounts[1]
+	require.Equal(t, "shuffleboard.dev/wired", token.Sources[0].ServiceAccountToken.Audience)
+	require.EqualValues(t, 0o644, *token.DefaultMode)
+	require.Equal(t, mount.MountPath+"/"+token.Sources[0].ServiceAccountToken.Path, environment["SHUFFLEBOARD_TOKEN_FILE"].Value)
 
 	plain := labelledPod("plain", "")
 	plain.Labels = nil

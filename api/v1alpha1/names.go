@@ -76,6 +76,7 @@ const (
 	WaitingForAppsReason     = "WaitingForApps"
 	RemovingDataReason       = "RemovingData"
 	DataLeftReason           = "DataLeft"
+	ObjectsLeftReason        = "ObjectsLeft"
 	NeverConnectedReason     = "NeverConnected"
 	ChangeWaitingReason      = "ChangeWaiting"
 	CertificateInvalidReason = "CertificateInvalid"

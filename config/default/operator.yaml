@@ -67,6 +67,42 @@ rules:
     resources: [mutatingwebhookconfigurations]
     resourceNames: [shuffleboard]
     verbs: [get, patch]
+  # The operator names the daemons in one binding, and can grant nothing else across namespaces.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterrolebindings]
+    resourceNames: [shuffleboard--daemons]
+    verbs: [get, patch]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles]
+    resourceNames: [shuffleboard--daemons]
+    verbs: [bind]
+
+---
+# Source: shuffleboard/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: shuffleboard--daemons
+  labels:
+    app.kubernetes.io/name: shuffleboard
+rules:
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+
+---
+# Source: shuffleboard/templates/rbac.yaml
+# The operator sets the subjects.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: shuffleboard--daemons
+  labels:
+    app.kubernetes.io/name: shuffleboard
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: shuffleboard--daemons
 
 ---
 # Source: shuffleboard/templates/rbac.yaml
@@ -101,6 +137,9 @@ rules:
   - apiGroups: [""]
     resources: [services, serviceaccounts]
     verbs: [list, watch, create, patch, delete]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [list, watch, create, patch, delete]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [roles, rolebindings]
     verbs: [get, list, watch, create, patch, delete]
@@ -116,10 +155,10 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [list, create, patch]
+  # Its own Secrets, and those that a ShuffleCluster names.
   - apiGroups: [""]
     resources: [secrets]
-    resourceNames: [shuffleboard]
-    verbs: [get, create, patch]
+    verbs: [get, create, patch, delete]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [shuffleboard]

@@ -112,7 +112,7 @@ func (p *Planner) Plan(now time.Time, spec v1alpha1.ShuffleClusterSpec, members 
 			// Its copies are being made again, and a dead node is one that an autoscaler should replace.
 			n.daemon, n.record = nil, record{}
 		case n.daemon != nil:
-			live, segments = append(live, n), segments+n.daemon.Segments
+			live, segments = append(live, n), segments+n.daemon.SegmentsNotUploaded
 		case n.record != record{}:
 			unknown = true
 		}
@@ -138,7 +138,7 @@ func (p *Planner) Plan(now time.Time, spec v1alpha1.ShuffleClusterSpec, members 
 }
 
 func (n *node) guard(now time.Time) {
-	if n.daemon.Segments == 0 || n.daemon.State == wire.Evacuated && (n.departure != "" || n.Released != "" || n.daemon.Retiring) {
+	if n.daemon.SegmentsNotUploaded == 0 || n.daemon.State == wire.Evacuated && (n.departure != "" || n.Released != "" || n.daemon.Retiring) {
 		n.GuardedSince = time.Time{}
 	} else if n.GuardedSince.IsZero() {
 		n.GuardedSince = now

@@ -35,7 +35,7 @@ func newWorld(nodes int) *world {
 	for i := range nodes {
 		name := fmt.Sprint("n", i)
 		w.objects = append(w.objects, corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}})
-		w.answers[name] = &Answer{Node: survey.Node{Segments: 1, CapacityBytes: 100}}
+		w.answers[name] = &Answer{Node: survey.Node{Segments: 1, SegmentsNotUploaded: 1, CapacityBytes: 100}}
 	}
 	return w
 }

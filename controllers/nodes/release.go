@@ -66,7 +66,9 @@ func (p *Planner) releaseIdle(now time.Time, spec v1alpha1.ShuffleClusterSpec, l
 	need := needs{nodes: int(spec.Copies), notSpot: spec.Copies > 1}
 	for _, app := range apps {
 		for _, shuffle := range app.Shuffles {
-			need.bytes += shuffle.Bytes * int64(spec.Copies) * headroom
+			// What is in the bucket needs no room on a node.
+			share := float64(shuffle.Uploaded) / float64(max(1, shuffle.Segments))
+			need.bytes += int64(float64(shuffle.Bytes)*(1-share)) * int64(spec.Copies) * headroom
 		}
 	}
 	var idle, spare []*node

@@ -8,24 +8,29 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"shuffleboard.dev/shuffleboard/api/v1alpha1"
-	"shuffleboard.dev/shuffleboard/controllers/workloads"
+	"shuffleboard.dev/shuffleboard/controllers/credentials"
+	"shuffleboard.dev/shuffleboard/identity"
 )
 
 // Path is where the chart's webhook configuration sends pods.
 const Path = "/wire-pod"
 
+// credentialsWait is how long a pod waits for the credentials of a new cluster. The API server waits 10 s.
+const credentialsWait = 5 * time.Second
+
 // Handler admits new pods.
 type Handler struct {
-	workloads.Install
-	// Reader must not be a cache, so that a job can follow its cluster's creation at once.
-	Reader client.Reader
+	// Keeper reads past any cache, so that a job can follow its cluster's creation at once.
+	credentials.Keeper
 }
 
 // Handle wires a pod, or refuses it with the reason why it cannot be wired.
@@ -40,7 +45,7 @@ func (h Handler) Handle(ctx context.Context, request admission.Request) admissio
 	}
 	var clusters metav1.PartialObjectMetadataList
 	clusters.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("ShuffleClusterList"))
-	if err := h.Reader.List(ctx, &clusters); err != nil {
+	if err := h.Client.List(ctx, &clusters); err != nil {
 		return admission.Errored(http.StatusInternalServerError, fmt.Errorf("list ShuffleClusters: %w", err))
 	}
 	found := slices.IndexFunc(clusters.Items, func(c metav1.PartialObjectMetadata) bool { return c.Name == name })
@@ -48,13 +53,17 @@ func (h Handler) Handle(ctx context.Context, request admission.Request) admissio
 		return admission.Denied(fmt.Sprintf("the label %s=%q names no ShuffleCluster; %s", v1alpha1.ClusterLabel, name, choices(clusters.Items)))
 	}
 
+	var cluster v1alpha1.ShuffleCluster
+	if err := h.Client.Get(ctx, client.ObjectKey{Name: name}, &cluster); err != nil {
+		return admission.Errored(http.StatusInternalServerError, err)
+	}
+	if !(identity.Policy{Namespaces: cluster.Spec.Namespaces}).Allows(request.Namespace) {
+		return admission.Denied(fmt.Sprintf("the namespace %s may not use ShuffleCluster %s: its owner can add it to spec.namespaces", request.Namespace, name))
+	}
+
 	wired := pod.DeepCopy()
 	// An executor whose driver has the plugin needs it too, whatever has become of the cluster since.
 	if !IsExecutor(&pod) || pod.Annotations[v1alpha1.PluginImageAnnotation] == "" {
-		var cluster v1alpha1.ShuffleCluster
-		if err := h.Reader.Get(ctx, client.ObjectKey{Name: name}, &cluster); err != nil {
-			return admission.Errored(http.StatusInternalServerError, err)
-		}
 		if cluster.Spec.Bypass {
 			metav1.SetMetaDataAnnotation(&wired.ObjectMeta, v1alpha1.BypassedAnnotation, "true")
 			return patch(&pod, wired).WithWarnings(BypassNotice(name))
@@ -64,10 +73,30 @@ func (h Handler) Handle(ctx context.Context, request admission.Request) admissio
 		}
 	}
 	delete(wired.Annotations, v1alpha1.BypassedAnnotation)
-	if err := wire(wired, name, h.Install); err != nil {
+	to, err := h.target(ctx, &cluster)
+	if err != nil {
+		return admission.Errored(http.StatusServiceUnavailable, err)
+	}
+	if err := wire(wired, to, h.Install); err != nil {
 		return admission.Denied(err.Error())
 	}
 	return patch(&pod, wired)
+}
+
+// target follows what the daemons run with, which is not the spec while a change waits.
+func (h Handler) target(ctx context.Context, cluster *v1alpha1.ShuffleCluster) (target, error) {
+	var ledger *credentials.Ledger
+	err := wait.PollUntilContextTimeout(ctx, credentialsWait/25, credentialsWait, true, func(ctx context.Context) (found bool, err error) {
+		ledger, err = h.Load(ctx, cluster)
+		return ledger != nil, err
+	})
+	if err != nil && !wait.Interrupted(err) {
+		return target{}, err
+	}
+	if ledger == nil || !ledger.Usable() {
+		return target{}, fmt.Errorf("ShuffleCluster %s has no certificate or keys yet: `kubectl describe shufflecluster %[1]s` says why", cluster.Name)
+	}
+	return target{name: cluster.Name, endpoint: h.Endpoint(cluster.Name, ledger.TLS), authorities: ledger.Authorities()}, nil
 }
 
 // BypassNotice tells the owner of a job that it was left unwired.

@@ -20,14 +20,12 @@ const (
 	podJar     = pluginDir + imageJar
 )
 
-var pluginMount = corev1.VolumeMount{Name: pluginName, MountPath: pluginDir}
-
 // IsExecutor says whether Spark has marked the pod as an executor.
 func IsExecutor(pod *corev1.Pod) bool { return pod.Labels["spark-role"] == "executor" }
 
-// wire gives the pod's Spark containers the plugin and its settings. It is idempotent, and it moves no entry of a
-// list, so that fields which our API types do not know stay with their entries.
-func wire(pod *corev1.Pod, cluster string, install workloads.Install) error {
+// wire gives the pod's Spark containers the plugin, its settings and a token. It is idempotent, and it moves no entry
+// of a list, so that fields which our API types do not know stay with their entries.
+func wire(pod *corev1.Pod, cluster target, install workloads.Install) error {
 	containers, err := sparkContainers(pod)
 	if err != nil {
 		return err
@@ -39,16 +37,14 @@ func wire(pod *corev1.Pod, cluster string, install workloads.Install) error {
 	} else {
 		// System properties are Spark's weakest source of settings, so whatever the job sets wins.
 		options += " " + managerOption +
-			" -Dspark.shuffleboard.endpoint=" + install.Endpoint(cluster) + " -Dspark.shuffleboard.cluster=" + cluster
+			" -Dspark.shuffleboard.endpoint=" + cluster.endpoint + " -Dspark.shuffleboard.cluster=" + cluster.name
 	}
 
 	image := addPlugin(&pod.Spec, install, containers)
+	addToken(&pod.Spec, cluster.name)
 	for _, container := range containers {
-		if !slices.ContainsFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == pluginName }) {
-			mount := pluginMount
-			mount.ReadOnly = true
-			container.VolumeMounts = append(container.VolumeMounts, mount)
-		}
+		mountReadOnly(container, pluginName, pluginDir)
+		addAccess(container, cluster)
 		setVariable(container, workloads.FieldVariable("SHUFFLEBOARD_NODE_NAME", "spec.nodeName"))
 		setVariable(container, workloads.FieldVariable("SHUFFLEBOARD_NAMESPACE", "metadata.namespace"))
 		setVariable(container, workloads.FieldVariable("SHUFFLEBOARD_POD_NAME", "metadata.name"))
@@ -100,7 +96,7 @@ func addPlugin(pod *corev1.PodSpec, install workloads.Install, containers []*cor
 		return pod.InitContainers[i].Image
 	}
 	copier := install.Container(pluginName, "copy-plugin", imageJar, podJar)
-	copier.VolumeMounts = []corev1.VolumeMount{pluginMount}
+	copier.VolumeMounts = []corev1.VolumeMount{{Name: pluginName, MountPath: pluginDir}}
 	copier.Resources = borrowResources(containers)
 	if security := pod.SecurityContext; security != nil && security.RunAsUser != nil && *security.RunAsUser == 0 {
 		copier.SecurityContext.RunAsUser = new(workloads.User)

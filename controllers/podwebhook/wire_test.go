@@ -15,9 +15,11 @@ import (
 
 var install = workloads.Install{Namespace: "ops", Image: "shuffleboard:2", ImagePullSecrets: []string{"registry"}}
 
+var cluster = target{name: "main", endpoint: install.Endpoint("main", true), authorities: "PEM"}
+
 const driverOptions = "-javaagent:/shuffleboard-plugin/shuffleboard-spark.jar" +
 	" -Dspark.shuffle.manager=dev.shuffleboard.spark.ShuffleboardManager" +
-	" -Dspark.shuffleboard.endpoint=http://shuffleboard-main.ops.svc:7337 -Dspark.shuffleboard.cluster=main"
+	" -Dspark.shuffleboard.endpoint=https://shuffleboard-main.ops.svc:7337 -Dspark.shuffleboard.cluster=main"
 
 func parse(t *testing.T, manifest string) *corev1.Pod {
 	t.Helper()
@@ -30,9 +32,9 @@ func parse(t *testing.T, manifest string) *corev1.Pod {
 func wired(t *testing.T, manifest string) *corev1.Pod {
 	t.Helper()
 	pod := parse(t, manifest)
-	require.NoError(t, wire(pod, "main", install))
+	require.NoError(t, wire(pod, cluster, install))
 	again := pod.DeepCopy()
-	require.NoError(t, wire(again, "main", install))
+	require.NoError(t, wire(again, cluster, install))
 	require.Empty(t, patch(pod, again).Patches)
 	return pod
 }
@@ -56,7 +58,7 @@ func TestWhichContainersAreWired(t *testing.T) {
 					continue
 				}
 				got = append(got, container.Name)
-				require.Len(t, container.VolumeMounts, 1)
+				require.Len(t, container.VolumeMounts, 2)
 				require.Equal(t, driverOptions, variable(&container, launcherOptions).Value)
 			}
 			require.Equal(t, c.want, got)
@@ -64,7 +66,7 @@ func TestWhichContainersAreWired(t *testing.T) {
 	}
 
 	typo := parse(t, `{metadata: {annotations: {shuffleboard.dev/containers: sprak}}, spec: {containers: [{name: proxy}, {name: spark}]}}`)
-	require.ErrorContains(t, wire(typo, "main", install), `"sprak"; choose from: proxy, spark`)
+	require.ErrorContains(t, wire(typo, cluster, install), `"sprak"; choose from: proxy, spark`)
 }
 
 func TestTheJobsOwnJavaOptionsAreKeptAndComeLast(t *testing.T) {

@@ -18,10 +18,10 @@ const outageGrace = 30 * time.Second
 
 func (o Observation) conditions() []metav1.Condition {
 	conditions := slices.Clone(o.Cluster.Status.Conditions)
-	set := func(kind string, holds bool, why Problem) {
-		status := metav1.ConditionFalse
-		if holds {
-			status = metav1.ConditionTrue
+	set := func(kind string, status metav1.ConditionStatus, why Problem) {
+		if status == "" {
+			meta.RemoveStatusCondition(&conditions, kind)
+			return
 		}
 		meta.SetStatusCondition(&conditions, metav1.Condition{
 			Type: kind, Status: status, Reason: why.Reason, Message: Shorten(why.Message),
@@ -31,9 +31,9 @@ func (o Observation) conditions() []metav1.Condition {
 	// The other conditions are true exactly when they have something to say.
 	setAbnormal := func(kind string, why Problem) {
 		if why.Reason == "" {
-			set(kind, false, Problem{Reason: v1alpha1.AsExpectedReason})
+			set(kind, metav1.ConditionFalse, Problem{Reason: v1alpha1.AsExpectedReason})
 		} else {
-			set(kind, true, why)
+			set(kind, metav1.ConditionTrue, why)
 		}
 	}
 
@@ -52,15 +52,25 @@ func (o Observation) conditions() []metav1.Condition {
 		reconciling = problems[0]
 	case !ready:
 		reconciling = whyReady
+	case o.Waiting().Reason != "":
+		reconciling = o.Waiting()
 	case slices.ContainsFunc(o.Daemons, func(d Daemon) bool { return d.Retiring() && !d.Stopping() }):
 		reconciling = Problem{v1alpha1.RollingOutReason, "daemons that the pools no longer cover leave as others can take their data"}
 	case slices.ContainsFunc(o.DaemonSets, o.rollingOut):
 		reconciling = Problem{v1alpha1.RollingOutReason, "some daemons do not yet run the current spec"}
 	}
-	set(v1alpha1.ReadyCondition, ready, whyReady)
+	if ready {
+		set(v1alpha1.ReadyCondition, metav1.ConditionTrue, whyReady)
+	} else {
+		set(v1alpha1.ReadyCondition, metav1.ConditionFalse, whyReady)
+	}
 	setAbnormal(v1alpha1.DegradedCondition, degraded)
 	setAbnormal(v1alpha1.ReconcilingCondition, reconciling)
 	setAbnormal(v1alpha1.StalledCondition, stalled)
+	state, why := o.certificateState()
+	set(v1alpha1.CertificateReadyCondition, state, why)
+	state, why = o.storeState()
+	set(v1alpha1.ObjectStoreReadyCondition, state, why)
 	return conditions
 }
 
@@ -79,7 +89,7 @@ func (o Observation) readiness(problems []Problem) (bool, Problem) {
 	switch {
 	case ready:
 		return true, Problem{v1alpha1.NodesServingReason, tally}
-	case len(problems) > 0 && problems[0].Reason != v1alpha1.TooFewNodesReason:
+	case len(problems) > 0 && problems[0].Reason != v1alpha1.TooFewNodesReason && problems[0].Reason != v1alpha1.ObjectStoreFailedReason:
 		return false, Problem{problems[0].Reason, tally + "; " + problems[0].Message}
 	}
 	return false, Problem{v1alpha1.StartingReason, tally + "; waiting for the daemons to start"}

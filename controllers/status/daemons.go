@@ -132,7 +132,8 @@ func (d Daemon) Member() wire.Member {
 	if !d.Started() {
 		return wire.Member{Name: d.Node}
 	}
-	return wire.Member{Name: d.Node, URL: "http://" + net.JoinHostPort(d.Pod.Status.PodIP, strconv.Itoa(workloads.Port))}
+	scheme := workloads.Scheme(workloads.Speaks(&d.Pod.Spec, true))
+	return wire.Member{Name: d.Node, URL: scheme + "://" + net.JoinHostPort(d.Pod.Status.PodIP, strconv.Itoa(workloads.Port))}
 }
 
 // settling says whether the pod was made, or asked to stop, a moment ago.

@@ -7,6 +7,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"shuffleboard.dev/shuffleboard/api/v1alpha1"
 	"shuffleboard.dev/shuffleboard/wire"
@@ -45,6 +46,9 @@ func (o Observation) Problems() []Problem {
 	} else if o.ApplyErr != nil {
 		add(v1alpha1.ApplyFailedReason, "%v", o.ApplyErr)
 	}
+	if state, why := o.certificateState(); state == metav1.ConditionFalse {
+		found = append(found, why)
+	}
 	for _, set := range o.DaemonSets {
 		found = append(found, o.poolProblem(set))
 	}
@@ -57,9 +61,12 @@ func (o Observation) Problems() []Problem {
 				daemon.Node, daemon.Pool(), pod.Labels[v1alpha1.PoolLabel])
 		}
 	}
+	if state, why := o.storeState(); state == metav1.ConditionFalse {
+		found = append(found, why)
+	}
 	takers := slices.ContainsFunc(o.Daemons, func(d Daemon) bool { return d.Serves() && d.Answer.State == wire.Serving })
 	for _, daemon := range o.Daemons {
-		if !takers && daemon.Answer != nil && daemon.Answer.SegmentsToMove > 0 {
+		if !takers && daemon.Answer != nil && daemon.Answer.SegmentsToMove > 0 && !daemon.uploads() {
 			add(v1alpha1.EvacuationBlockedReason, "node %s is leaving, and no node that stays has room for its data", daemon.Node)
 		}
 	}

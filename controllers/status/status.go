@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"shuffleboard.dev/shuffleboard/api/v1alpha1"
+	"shuffleboard.dev/shuffleboard/controllers/credentials"
 	"shuffleboard.dev/shuffleboard/survey"
 )
 
@@ -19,6 +20,8 @@ type Observation struct {
 	// Cluster carries the status of the round before.
 	Cluster  *v1alpha1.ShuffleCluster
 	Endpoint string
+	// Credentials have no ledger until the cluster's Secrets could be written.
+	Credentials credentials.Outcome
 	// ApplyErr is why the cluster's objects could not be applied.
 	ApplyErr   error
 	DaemonSets []*appsv1.DaemonSet
@@ -43,6 +46,9 @@ func (o Observation) Status() v1alpha1.ShuffleClusterStatus {
 		Apps:               int32(len(o.Apps)),
 		Nodes:              o.nodes(),
 		Shuffles:           o.shuffles(),
+	}
+	if ledger := o.Credentials.Ledger; ledger != nil {
+		status.TLS, status.Rotation = ledger.Source(), ledger.Rotation
 	}
 	var used int64
 	for _, node := range status.Nodes {
@@ -113,6 +119,7 @@ func (o Observation) shuffles() (shuffles []v1alpha1.ShuffleStatus) {
 			entry := v1alpha1.ShuffleStatus{
 				Namespace: app.Namespace, AppName: app.Name, App: app.App, Shuffle: shuffle.ID,
 				Segments: int64(shuffle.Segments), Bytes: shuffle.Bytes, UnderReplicated: int64(shuffle.UnderReplicated),
+				Uploaded: int64(shuffle.Uploaded),
 			}
 			for _, at := range shuffle.Locations {
 				entry.Locations = append(entry.Locations, v1alpha1.Location{Node: at.Node, Segments: int64(at.Segments), Maps: at.Maps})

@@ -25,7 +25,7 @@ func (in Install) daemonSet(cluster *v1alpha1.ShuffleCluster, pool v1alpha1.Pool
 	selector := map[string]string{v1alpha1.MemberOfLabel: cluster.Name, v1alpha1.PoolLabel: pool.Name}
 	meta := in.meta(cluster, partName(cluster.Name, pool.Name))
 	meta.Labels[v1alpha1.PoolLabel] = pool.Name
-	return &appsv1.DaemonSet{
+	set := &appsv1.DaemonSet{
 		ObjectMeta: meta,
 		Spec: appsv1.DaemonSetSpec{
 			Selector:        &metav1.LabelSelector{MatchLabels: selector},
@@ -45,6 +45,8 @@ func (in Install) daemonSet(cluster *v1alpha1.ShuffleCluster, pool v1alpha1.Pool
 			},
 		},
 	}
+	restartWithAccount(&set.Spec.Template, cluster)
+	return set
 }
 
 // AllowForBlocked widens a rollout by the pods that can never start, because their DaemonSet counts them as unavailable.
@@ -69,17 +71,18 @@ func (in Install) daemonPod(cluster *v1alpha1.ShuffleCluster, pool v1alpha1.Pool
 	}
 	in.AddPullSecrets(&pod, pool.ImagePullSecrets...)
 	in.addVolumes(&pod, cluster.Name, pool.Volumes)
+	in.addCredentials(&pod, cluster)
 	return pod
 }
 
 func (in Install) daemon(cluster *v1alpha1.ShuffleCluster, pool v1alpha1.Pool) corev1.Container {
-	daemon := in.Container("node", "node",
+	daemon := in.Container(daemonName, "node",
 		"--name=$(NODE_NAME)",
 		fmt.Sprintf("--listen=:%d", Port),
 		"--peers-service="+in.Namespace+"/"+peersName(cluster.Name),
 		fmt.Sprintf("--copies=%d", cluster.Spec.Copies),
-		"--min-free="+pool.MinFree,
-		"--insecure")
+		"--min-free="+pool.MinFree)
+	daemon.Args = append(daemon.Args, objectStoreArgs(cluster)...)
 	if limit := capacity(pool); limit > 0 {
 		daemon.Args = append(daemon.Args, fmt.Sprintf("--capacity=%d", limit))
 	}
@@ -95,6 +98,9 @@ func (in Install) daemon(cluster *v1alpha1.ShuffleCluster, pool v1alpha1.Pool) c
 	}
 	// The kubelet counts page cache as use, and spares a pod that stays within its request.
 	memory := resource.MustParse("512Mi")
+	if store := cluster.Spec.ObjectStore; store != nil && store.CacheSize != nil {
+		memory.Add(*store.CacheSize)
+	}
 	daemon.Resources = *cmp.Or(pool.Resources, &corev1.ResourceRequirements{
 		Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: memory},
 		Limits:   corev1.ResourceList{corev1.ResourceMemory: memory},

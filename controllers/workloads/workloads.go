@@ -2,8 +2,6 @@
 package workloads
 
 import (
-	"fmt"
-
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -22,7 +20,8 @@ const (
 	// User is the image's user and group.
 	User int64 = 65532
 
-	portName = "shuffle"
+	portName   = "shuffle"
+	daemonName = "node"
 )
 
 // Install is how the operator was installed.
@@ -31,11 +30,6 @@ type Install struct {
 	Image            string
 	ImagePullPolicy  corev1.PullPolicy
 	ImagePullSecrets []string
-}
-
-// Endpoint is the URL that reaches some daemon of a cluster.
-func (in Install) Endpoint(cluster string) string {
-	return fmt.Sprintf("http://%s.%s.svc:%d", baseName(cluster), in.Namespace, Port)
 }
 
 // Labels mark everything that the operator makes for a cluster.
@@ -58,8 +52,10 @@ func peersName(cluster string) string { return partName(cluster, "peers") }
 // Build gives a cluster's objects in an order that is safe to create them in.
 func (in Install) Build(cluster *v1alpha1.ShuffleCluster) []client.Object {
 	name := baseName(cluster.Name)
+	account := &corev1.ServiceAccount{ObjectMeta: in.meta(cluster, name)}
+	account.Annotations = accountAnnotations(cluster)
 	objects := []client.Object{
-		&corev1.ServiceAccount{ObjectMeta: in.meta(cluster, name)},
+		account,
 		&rbacv1.Role{
 			ObjectMeta: in.meta(cluster, name),
 			Rules: []rbacv1.PolicyRule{{
@@ -69,10 +65,13 @@ func (in Install) Build(cluster *v1alpha1.ShuffleCluster) []client.Object {
 		&rbacv1.RoleBinding{
 			ObjectMeta: in.meta(cluster, name),
 			RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: name},
-			Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: name, Namespace: in.Namespace}},
+			Subjects:   []rbacv1.Subject{in.DaemonAccount(cluster.Name)},
 		},
 		in.service(cluster, name, ""),
 		in.service(cluster, peersName(cluster.Name), corev1.ClusterIPNone),
+	}
+	if cluster.Spec.NetworkPolicy {
+		objects = append(objects, in.networkPolicy(cluster))
 	}
 	for _, pool := range cluster.Spec.DeepCopy().Pools {
 		objects = append(objects, in.daemonSet(cluster, pool))
