@@ -8,20 +8,26 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"shuffleboard.dev/shuffleboard/api/v1alpha1"
+	"shuffleboard.dev/shuffleboard/test/s3test"
 )
 
 func forcedDeletion(t *testing.T) {
 	nodes := workers(t)
-	createCluster(t, "forced", 2, nodes...)
+	store := startObjectStore(t, s3test.MinIO, "forced")
+	applyCluster(t, "forced", store.field(store.Name), nodes...)
+	awaitServing(t, "forced", len(nodes))
 	j := startLocalJob(t, "forced", nodes[0])
+	store.awaitUploaded(j)
 
 	kubectl(t, "delete", "shufflecluster", "forced", "--wait=false")
 	awaitEvent(t, "default", "forced", v1alpha1.WaitingForAppsReason)
-	require.Len(t, mapsOnDisk(t, "forced", nodes...), 2*j.run.Paused.Maps)
+	awaitCopies(t, "forced", 2*j.run.Paused.Maps)
+	require.Error(t, store.CheckEmpty(t.Context()))
 
 	kubectl(t, "annotate", "shufflecluster", "forced", v1alpha1.ForceDeleteAnnotation+"=true")
 	awaitGone(t, "forced", "pods")
 	awaitEmptyDisks(t, "forced", nodes...)
+	require.NoError(t, store.CheckEmpty(t.Context()))
 }
 
 func deletionWithDeadNode(t *testing.T) {

@@ -156,6 +156,8 @@ func upgradeThenOperatorOutage(t *testing.T) {
 	j.awaitExecutors()
 	before := mapsOnDisk(t, "default", nodes...)
 
+	// The restarts make the job's processes, which began with the old CA, connect anew.
+	rotate(t)
 	upgradeRelease(t)
 	require.ElementsMatch(t, before, mapsOnDisk(t, "default", nodes...), "a plain restart moved data")
 

@@ -12,6 +12,7 @@ import (
 // What hack/e2e provides.
 var env struct {
 	helm, sparkHome, power, apiServer string
+	hostAddress                       string
 	image, sparkImage, pysparkImage   string
 }
 
@@ -19,7 +20,7 @@ func TestMain(m *testing.M) {
 	var kubeconfig string
 	for name, value := range map[string]*string{
 		"E2E_KUBECONFIG": &kubeconfig, "E2E_HELM": &env.helm, "E2E_SPARK_HOME": &env.sparkHome,
-		"E2E_POWER": &env.power, "E2E_API_SERVER": &env.apiServer,
+		"E2E_POWER": &env.power, "E2E_API_SERVER": &env.apiServer, "E2E_HOST_ADDRESS": &env.hostAddress,
 		"E2E_IMAGE": &env.image, "E2E_SPARK_IMAGE": &env.sparkImage, "E2E_PYSPARK_IMAGE": &env.pysparkImage,
 	} {
 		if *value = os.Getenv(name); *value == "" {
@@ -38,6 +39,7 @@ func TestMain(m *testing.M) {
 // TestHelmRelease runs its scenarios in order on one release. Each leaves the release as it found it.
 func TestHelmRelease(t *testing.T) {
 	installRelease(t)
+	addSecondTenant(t)
 	runStockSpark(t)
 	scenario(t, "ExecutorsDeleted", executorsDeleted)
 	scenario(t, "UnknownCluster", unknownCluster)
@@ -45,11 +47,14 @@ func TestHelmRelease(t *testing.T) {
 	scenario(t, "UntidyPySparkPod", untidyPySparkPod)
 	scenario(t, "DedicatedPool", dedicatedPool)
 	scenario(t, "ForcedDeletion", forcedDeletion)
+	scenario(t, "WrongKeyThenWipedDisks", wrongKeyThenWipedDisks)
+	scenario(t, "WrongBucketThenWipedDisks", wrongBucketThenWipedDisks)
 	scenario(t, "PowerCuts", powerCuts)
 	scenario(t, "Drains", drains)
 	scenario(t, "MovingPoolThenBypass", movingPoolThenBypass)
 	scenario(t, "UpgradeThenOperatorOutage", upgradeThenOperatorOutage)
 	scenario(t, "DeletionWithDeadNode", deletionWithDeadNode)
+	scenario(t, "ExpiredToken", expiredToken)
 	// Kubernetes itself is slow for a minute or two after this one.
 	scenario(t, "APIServerOutage", apiServerOutage)
 	scenario(t, "Uninstall", uninstall)

@@ -106,11 +106,16 @@ func watchDisks(t *testing.T) {
 	kubectl(t, "rollout", "status", "daemonset/disks", "-n", diskNamespace, timeoutFlag)
 }
 
+// onDisk runs a shell command in a ShuffleCluster's data directory on a node, if there is one.
+func onDisk(t *testing.T, node, cluster, command string) (string, error) {
+	pod := kubectl(t, "get", "pods", "-n", diskNamespace, "--field-selector", "spec.nodeName="+node, "-o", "name")
+	return tryKubectl("exec", "-n", diskNamespace, strings.TrimSpace(pod), "--", "sh", "-c",
+		`[ ! -d "$1" ] || { cd "$1" && `+command+`; }`, "-", "/node/var/lib/shuffleboard/"+cluster)
+}
+
 // filesOn lists the files and directories that a ShuffleCluster has on a node, relative to its data directory.
 func filesOn(t *testing.T, node, cluster string) ([]string, error) {
-	pod := kubectl(t, "get", "pods", "-n", diskNamespace, "--field-selector", "spec.nodeName="+node, "-o", "name")
-	output, err := tryKubectl("exec", "-n", diskNamespace, strings.TrimSpace(pod), "--", "sh", "-c",
-		`[ ! -d "$1" ] || { cd "$1" && find . -mindepth 1; }`, "-", "/node/var/lib/shuffleboard/"+cluster)
+	output, err := onDisk(t, node, cluster, "find . -mindepth 1")
 	return strings.Fields(strings.ReplaceAll(output, "./", "")), err
 }
 

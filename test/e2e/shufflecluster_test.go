@@ -23,11 +23,16 @@ const testPool = `"name": "default", "minFree": "100Mi"`
 
 // createCluster makes a ShuffleCluster on the given nodes, and returns when all of them serve.
 func createCluster(t *testing.T, name string, copies int, nodes ...string) {
-	apply(t, fmt.Sprintf(`{"apiVersion": %q, "kind": "ShuffleCluster", "metadata": {"name": %q},
-		"spec": {"copies": %d, "pools": [{%s, "nodeSelector": {%q: "yes"}}]}}`,
-		v1alpha1.GroupVersion, name, copies, testPool, labelNodes(t, name, nodes...)))
-	t.Cleanup(func() { removeClusters(t, name) })
+	applyCluster(t, name, fmt.Sprint(`"copies": `, copies), nodes...)
 	awaitServing(t, name, len(nodes))
+}
+
+// applyCluster makes a ShuffleCluster with some fields of the spec, given as JSON. It goes when the test ends.
+func applyCluster(t *testing.T, name, fields string, nodes ...string) {
+	apply(t, fmt.Sprintf(`{"apiVersion": %q, "kind": "ShuffleCluster", "metadata": {"name": %q},
+		"spec": {%s, "pools": [{%s, "nodeSelector": {%q: "yes"}}]}}`,
+		v1alpha1.GroupVersion, name, fields, testPool, labelNodes(t, name, nodes...)))
+	t.Cleanup(func() { removeClusters(t, name) })
 }
 
 // removeClusters cleans up after a test, which may have failed under a live app.
@@ -81,6 +86,27 @@ func changePool(t *testing.T, cluster, field, value string) {
 		}
 		return nil
 	})
+}
+
+// wipeDaemons empties every disk of a cluster and kills its daemons, and returns when new ones serve.
+func wipeDaemons(t *testing.T, cluster string) {
+	t.Helper()
+	nodes := workers(t)
+	for _, node := range nodes {
+		_, err := onDisk(t, node, cluster, `find . -mindepth 1 -delete`)
+		require.NoError(t, err)
+	}
+	daemons := []string{"pods", "-n", releaseNamespace, "-l", v1alpha1.MemberOfLabel + "=" + cluster, timeoutFlag}
+	kubectl(t, append([]string{"delete", "--now"}, daemons...)...)
+	eventually(t, "there are new daemons", func() error {
+		return expect(len(pods(t, releaseNamespace, v1alpha1.MemberOfLabel+"="+cluster)) == len(nodes), "some are missing")
+	})
+	kubectl(t, append([]string{"wait", "--for=condition=Ready"}, daemons...)...)
+	for _, node := range nodes {
+		files, err := onDisk(t, node, cluster, `find . -type f -size +0`)
+		require.NoError(t, err)
+		require.Empty(t, files, "%s has data again", node)
+	}
 }
 
 // awaitIdle waits until neither status nor any disk has a trace of an app.

@@ -22,6 +22,11 @@ func executorsDeleted(t *testing.T) {
 		require.Equal(t, []any{j.namespace, "tpch", int64(0)}, []any{shuffle.Namespace, shuffle.AppName, shuffle.UnderReplicated})
 	}
 
+	require.Equal(t, v1alpha1.TLSFromOperator, status(t, "default").TLS)
+	refuseSecondTenant(t, j)
+	require.ElementsMatch(t, mapsOnDisk(t, "default", workers(t)...), held, "a refused call changed the disks")
+	requireNoCredentials(t, j, "default")
+
 	j.deleteExecutors()
 	j.resume()
 	j.requireSurvives()
@@ -41,7 +46,7 @@ func ownShuffleManager(t *testing.T) {
 	require.Contains(t, awaitEvent(t, j.namespace, driverPod, v1alpha1.NeverConnectedReason), "spark.shuffle.manager")
 }
 
-// untidyPySparkPod ends by killing its driver, which therefore cannot remove its own data.
+// untidyPySparkPod shuffles through a rotation of the CA. It ends by killing its driver, which therefore cannot remove its own data.
 func untidyPySparkPod(t *testing.T) {
 	j := newJob(t)
 	kubectl(t, "label", "namespace", j.namespace, "pod-security.kubernetes.io/enforce=restricted")
@@ -58,6 +63,17 @@ func untidyPySparkPod(t *testing.T) {
 	})
 	const shuffles, maps, copies = 2, 4, 2
 	require.ElementsMatch(t, awaitCopies(t, "default", shuffles*maps*copies), mapsOnDisk(t, "default", workers(t)...))
+
+	// The notebook now shuffles without a break, and ends at its first failed task.
+	j.resume()
+	awaitRounds := func() {
+		const round = "one more round\n"
+		before := strings.Count(j.kubectl("logs", driverPod), round)
+		j.awaitLog("the notebook goes on", func(log string) error { return expect(strings.Count(log, round) >= before+2, "it has not") })
+	}
+	awaitRounds()
+	rotate(t)
+	awaitRounds()
 
 	j.kubectl("delete", "pod", driverPod, timeoutFlag)
 	awaitIdle(t, "default")

@@ -16,7 +16,7 @@ spec:
           command: [sleep, "86400"]
           securityContext: {runAsUser: 0}
           volumeMounts:
-            - {name: var-lib, mountPath: /node/var/lib, readOnly: true}
+            - {name: var-lib, mountPath: /node/var/lib}
       volumes:
         - name: var-lib
           hostPath: {path: /var/lib}

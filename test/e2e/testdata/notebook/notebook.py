@@ -1,8 +1,8 @@
-"""Runs an RDD shuffle and a DataFrame shuffle, prints the answers, and stays alive as a notebook does."""
+"""Runs an RDD shuffle and a DataFrame shuffle, prints the answers, and after a pause shuffles for ever."""
 
 import operator
 import os
-import signal
+import time
 
 from pyspark.sql import SparkSession
 
@@ -21,6 +21,8 @@ spark: SparkSession = (
             "spark.kubernetes.executor.podTemplateFile": "/notebook/executor.yaml",
             "spark.kubernetes.executor.request.cores": "100m",
             "spark.kubernetes.namespace": os.environ["NAMESPACE"],
+            "spark.stage.maxConsecutiveAttempts": 1,
+            "spark.task.maxFailures": 1,
         }
     )
     .getOrCreate()
@@ -31,4 +33,9 @@ sums = spark.sparkContext.range(100_000, numSlices=4).map(lambda n: (n % 3, n)).
 frame = spark.range(100_000, numPartitions=4).selectExpr("id % 3 AS key", "id").groupBy("key").sum("id").rdd
 print("RDD", sorted(sums.collect()))
 print("DataFrame", sorted(tuple(row) for row in frame.collect()))
-signal.pause()
+
+while not os.path.exists("/tmp/resume"):
+    time.sleep(0.2)
+while True:
+    assert spark.range(1000, numPartitions=4).repartition(4).agg({"id": "sum"}).collect()[0][0] == 499_500
+    print("one more round")
