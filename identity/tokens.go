@@ -18,7 +18,7 @@ const (
 	// PassLifetime is how long a job runs on after its last login.
 	PassLifetime = 12 * time.Hour
 	// MaxTokenLength leaves room for a ServiceAccount token with the longest names and a large key.
-	MaxTokenLength = 8 << 10
+	MaxTokenLength = 6 << 10
 
 	minKeyLength = 32
 	maxKeys      = 8

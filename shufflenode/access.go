@@ -1,6 +1,7 @@
 package shufflenode
 
 import (
+	"cmp"
 	"context"
 	"crypto/subtle"
 	"errors"
@@ -35,17 +36,26 @@ type checkedPass struct {
 	identity.Caller
 }
 
-// admit refuses a request from outside the audience.
+// admit refuses a request from outside the audience, and says whose share the connection counts against.
 func (n *Node) admit(r *http.Request, allowed audience) error {
-	if allowed == anyone {
+	conn, namespace := connectionOf(r), r.PathValue("namespace")
+	if conn.admitted = false; allowed == anyone {
 		return nil
 	}
-	conn, namespace := connectionOf(r), r.PathValue("namespace")
+	err := n.authorize(r, allowed)
+	if conn.admitted = err == nil; conn.admitted {
+		// What a peer does for a tenant counts as the tenant's.
+		conn.seat.SetParty(cmp.Or(namespace, conn.pass.Namespace, peerParty))
+	}
+	return err
+}
+
+func (n *Node) authorize(r *http.Request, allowed audience) error {
 	if n.credentials == nil {
 		return nil
 	}
-	credentials := n.credentials.Current()
-	caller, err := conn.pass.check(r, credentials)
+	credentials, namespace := n.credentials.Current(), r.PathValue("namespace")
+	caller, err := connectionOf(r).pass.check(r, credentials)
 	switch {
 	case err != nil || caller.Peer:
 		return err

@@ -27,7 +27,7 @@ func (n *Node) renew(w http.ResponseWriter, r *http.Request) (any, error) {
 	if params.check(info.Validate()); params.err != nil {
 		return nil, params.err
 	}
-	return n.store.Renew(id, info)
+	return n.store.Renew(id, info.Printable())
 }
 
 func (n *Node) endApp(_ http.ResponseWriter, r *http.Request) (any, error) {

@@ -68,7 +68,8 @@ func (n *Node) sendCopy(ctx context.Context, peer wire.Member, header wire.Uploa
 	if code := wire.CodeOf(err); source.stored && (code == wire.Corrupt || code == wire.Invalid) {
 		source.damaged.Store(true)
 	}
-	saysHowPeerIs := ctx.Err() == nil && anotherPeerMayHelp(err, source)
+	// One tenant's quota must not steer the copies of others.
+	saysHowPeerIs := ctx.Err() == nil && anotherPeerMayHelp(err, source) && wire.CodeOf(err) != wire.OverQuota
 	if saysHowPeerIs && n.peers.note(peer, err) {
 		n.log.V(logLevelOf(err)).Info("sending copies elsewhere", "peer", peer.Name, "cause", err.Error())
 	}
@@ -88,7 +89,7 @@ func (n *Node) upload(ctx context.Context, peer wire.Member, header wire.Upload,
 
 // logLevelOf keeps a peer that is full or busy, which fails again after each probe, out of the usual log.
 func logLevelOf(err error) int {
-	if code := wire.CodeOf(err); code == wire.NoRoom || code == wire.OverQuota || code == wire.Busy {
+	if code := wire.CodeOf(err); code == wire.NoRoom || code == wire.Busy {
 		return 1
 	}
 	return 0

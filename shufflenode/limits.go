@@ -6,12 +6,13 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
+	"shuffleboard.dev/shuffleboard/shufflenode/fair"
+	"shuffleboard.dev/shuffleboard/shufflenode/store"
 	"shuffleboard.dev/shuffleboard/wire"
 )
 
 // Each transfer moves its bytes through buffers of a fixed size, so these numbers bound the daemon's memory.
+// Turns and memory are those of a lone tenant: see fair.Budget.
 const (
 	bufferSize = 128 << 10
 	// Reducers keep many reads open while they compute, so these are smaller.
@@ -21,6 +22,16 @@ const (
 	// Copies have a budget of their own. If they shared one, two nodes full of uploads would wait for each other.
 	maxCopiesIn = 128
 	readMemory  = 1024 * readBufferSize
+
+	maxConnections    = 4096
+	maxHandshakeBytes = 8 << 10
+	// net/http allows 4 KiB more than it is told.
+	maxHeaderBytes = 8<<10 - 4096
+	maxHeaderLines = 100
+
+	// A refused caller who is not known gets this long to finish sending, and so many bytes.
+	strangerPatience = 2 * time.Second
+	maxStrangerBody  = 16 << 20
 
 	// Shorter than a peer's patience, so that the caller learns the cause.
 	maxQueueWait = wire.PeerStall - 2*time.Second
@@ -34,11 +45,15 @@ var (
 )
 
 type limits struct {
-	uploads, copiesIn, readMemory *semaphore.Weighted
+	uploads, copiesIn, readMemory *fair.Budget
+	connections                   *fair.Seats
 }
 
-func newLimits() limits {
-	return limits{semaphore.NewWeighted(maxUploads), semaphore.NewWeighted(maxCopiesIn), semaphore.NewWeighted(readMemory)}
+func newLimits(rounds *fair.Rounds) limits {
+	return limits{
+		uploads: fair.NewBudget(maxUploads), copiesIn: fair.NewBudget(maxCopiesIn), readMemory: fair.NewBudget(readMemory),
+		connections: fair.NewSeats(min(maxConnections, store.DescriptorLimit()/2), rounds),
+	}
 }
 
 // reserveForRequest waits for the memory of a read or a search: a buffer, and the request both as sent and as parsed.
@@ -47,18 +62,18 @@ func (n *Node) reserveForRequest(r *http.Request, maxSize int64) (release func()
 	if r.ContentLength >= 0 {
 		size = min(size, r.ContentLength)
 	}
-	return queue(r.Context(), n.limits.readMemory, readBufferSize+2*size, "reads")
+	return queue(r.Context(), n.limits.readMemory, r.PathValue("namespace"), readBufferSize+2*size, "reads")
 }
 
-// queue waits for a share of a budget, so that overload slows clients down before it turns them away.
-func queue(ctx context.Context, budget *semaphore.Weighted, share int64, what string) (release func(), err error) {
-	release = func() { budget.Release(share) }
-	if budget.TryAcquire(share) {
+// queue waits for a tenant's share of a budget, so that overload slows clients down before it turns them away.
+func queue(ctx context.Context, budget *fair.Budget, tenant string, share int64, what string) (release func(), err error) {
+	release = func() { budget.Release(tenant, share) }
+	if budget.TryAcquire(tenant, share) {
 		return release, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, maxQueueWait)
 	defer cancel()
-	if budget.Acquire(ctx, share) != nil {
+	if budget.Acquire(ctx, tenant, share) != nil {
 		return nil, wire.Refuse(wire.Busy, "the node is busy with other %s", what)
 	}
 	return release, nil

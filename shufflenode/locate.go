@@ -9,8 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
+	"shuffleboard.dev/shuffleboard/shufflenode/fair"
 	"shuffleboard.dev/shuffleboard/survey"
 	"shuffleboard.dev/shuffleboard/wire"
 )
@@ -24,7 +23,7 @@ const (
 
 // searches holds each shuffle's search that is under way or has just finished.
 type searches struct {
-	turns  *semaphore.Weighted
+	turns  *fair.Budget
 	mu     sync.Mutex
 	latest map[wire.ShuffleID]*sharedSearch
 }
@@ -36,7 +35,7 @@ type sharedSearch struct {
 }
 
 func newSearches() *searches {
-	return &searches{turns: semaphore.NewWeighted(maxSearches), latest: map[wire.ShuffleID]*sharedSearch{}}
+	return &searches{turns: fair.NewBudget(maxSearches), latest: map[wire.ShuffleID]*sharedSearch{}}
 }
 
 // join gives the shuffle's latest search, or starts one if there is none but the outdated.
@@ -46,14 +45,14 @@ func (s *searches) join(shuffle wire.ShuffleID, outdated *sharedSearch, run func
 	if latest := s.latest[shuffle]; latest != nil && latest != outdated {
 		return latest, nil
 	}
-	if !s.turns.TryAcquire(1) {
+	if !s.turns.TryAcquire(shuffle.Namespace, 1) {
 		return nil, wire.Refuse(wire.Busy, "the node is busy with other searches")
 	}
 	search := &sharedSearch{began: time.Now(), done: make(chan struct{})}
 	s.latest[shuffle] = search
 	go func() {
 		search.Whereabouts = run()
-		s.turns.Release(1)
+		s.turns.Release(shuffle.Namespace, 1)
 		close(search.done)
 		time.Sleep(searchFreshFor)
 		s.mu.Lock()

@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"golang.org/x/net/netutil"
 
 	"shuffleboard.dev/shuffleboard/identity"
+	"shuffleboard.dev/shuffleboard/shufflenode/fair"
 	"shuffleboard.dev/shuffleboard/shufflenode/store"
 	"shuffleboard.dev/shuffleboard/wire"
 )
@@ -24,9 +24,7 @@ const (
 	// MaxCopies bounds the holders of a segment.
 	MaxCopies = 5
 
-	maxConnections = 8192
-	maxHeaderBytes = 16 << 10
-	idleTimeout    = 2 * time.Minute
+	idleTimeout = 2 * time.Minute
 	// Requests that outlast this at a shutdown are cut, and their clients go to another node.
 	shutdownGrace = 5 * time.Second
 )
@@ -67,6 +65,7 @@ type Node struct {
 	client *wire.Client
 	peers  *peers
 	limits limits
+	rounds *fair.Rounds
 
 	credentials *identity.Directory
 	reviewer    Reviewer
@@ -97,13 +96,18 @@ func Open(config Config) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	rounds, err := fair.NewRounds()
+	if err != nil {
+		segments.Close()
+		return nil, err
+	}
 	client := wire.NewClient()
 	if !config.Insecure {
 		client = identity.PeerClient(config.Credentials.Current)
 	}
 	return &Node{
 		name: config.Name, scheme: config.Scheme(), copies: config.Copies, log: config.Log, credentials: config.Credentials, reviewer: config.Reviewer,
-		store: segments, client: client, peers: newPeers(client), limits: newLimits(),
+		store: segments, client: client, peers: newPeers(client), limits: newLimits(rounds), rounds: rounds,
 		repairs: newRepairQueue(), searches: newSearches(), repairAfter: config.RepairAfter, evacuateOnExit: config.EvacuateOnExit,
 	}, nil
 }
@@ -133,11 +137,14 @@ func (n *Node) Serve(ctx context.Context, listener net.Listener) error {
 		WriteTimeout:   wire.ClientStall,
 		IdleTimeout:    idleTimeout,
 		MaxHeaderBytes: maxHeaderBytes,
-		ConnContext:    withConnection,
+		ConnContext:    lifeOf,
+		ConnState:      trackState,
+		// This covers the handshake too.
+		ReadHeaderTimeout: wire.PeerStall,
 	}
 	failed := make(chan error, 1)
 	go func() {
-		failed <- server.Serve(n.newListener(netutil.LimitListener(listener, min(maxConnections, store.DescriptorLimit()/2))))
+		failed <- server.Serve(n.newListener(listener))
 	}()
 
 	background, stopBackground := context.WithCancel(logr.NewContext(context.WithoutCancel(ctx), n.log))
@@ -167,5 +174,5 @@ func (n *Node) Serve(ctx context.Context, listener net.Listener) error {
 	calls.Lock()
 	n.client.Close()
 	n.store.Close()
-	return err
+	return errors.Join(err, n.rounds.Close())
 }

@@ -87,7 +87,7 @@ func reply(w http.ResponseWriter, status int, message any) {
 }
 
 // refuse answers at once, and then reads the rest of the request: closing on a client that is still sending
-// would reset the connection and lose the reason.
+// would reset the connection and lose the reason. It does not wait long for a caller who was not admitted.
 func refuse(w http.ResponseWriter, r *http.Request, err error) {
 	refusal := wire.Refusal{Code: wire.CodeOf(err), Message: err.Error()}
 	switch {
@@ -99,12 +99,20 @@ func refuse(w http.ResponseWriter, r *http.Request, err error) {
 	default:
 		refusal.Code = wire.Internal
 	}
+	if refusal.Code == wire.Unauthenticated {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
 	w.Header().Set("Connection", "close")
 	control := http.NewResponseController(w)
 	_ = control.EnableFullDuplex()
 	reply(w, refusal.Code.Status(), refusal)
-	if control.Flush() == nil && refusal.Code != wire.Interrupted {
+	switch {
+	case control.Flush() != nil || refusal.Code == wire.Interrupted:
+	case connectionOf(r).admitted:
 		_, _ = io.Copy(io.Discard, patientBody{r.Body, control})
+	default:
+		_ = control.SetReadDeadline(time.Now().Add(strangerPatience))
+		_, _ = io.CopyN(io.Discard, r.Body, maxStrangerBody)
 	}
 }
 

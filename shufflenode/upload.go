@@ -2,12 +2,12 @@ package shufflenode
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net/http"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
+	"shuffleboard.dev/shuffleboard/shufflenode/fair"
 	"shuffleboard.dev/shuffleboard/shufflenode/store"
 	"shuffleboard.dev/shuffleboard/wire"
 )
@@ -21,6 +21,10 @@ const (
 func (n *Node) takeSegment(w http.ResponseWriter, r *http.Request) (any, error) {
 	params := params{request: r}
 	header := params.upload(n.name)
+	// Copies are exempt: a segment that is stored must stay repairable.
+	if header.Partitions > wire.MaxPartitions {
+		params.check(fmt.Errorf("a segment has at most %d partitions, not %d", wire.MaxPartitions, header.Partitions))
+	}
 	if params.err != nil {
 		return nil, params.err
 	}
@@ -96,8 +100,8 @@ func (n *Node) takeCopy(w http.ResponseWriter, r *http.Request) (any, error) {
 	return wire.Commit{Holders: []string{n.name}, Copies: n.copies, Bytes: size}, err
 }
 
-func (n *Node) begin(ctx context.Context, budget *semaphore.Weighted, header wire.Upload) (*store.Upload, func(), error) {
-	release, err := queue(ctx, budget, 1, "uploads")
+func (n *Node) begin(ctx context.Context, budget *fair.Budget, header wire.Upload) (*store.Upload, func(), error) {
+	release, err := queue(ctx, budget, header.Namespace, 1, "uploads")
 	if err != nil {
 		return nil, nil, err
 	}

@@ -95,7 +95,7 @@ func TestWhenASilentAppEnds(t *testing.T) {
 		"its pod runs, a day":             {pods: running, silence: 24 * time.Hour, watched: year, ends: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			cluster := nodetest.Start(t, 2)
+			cluster := nodetest.Start(t, 2, nodetest.Insecure)
 			output := nodetest.NewOutput(shuffle, 1, 100)
 			cluster.Nodes[0].MustPut(output)
 			_, err := cluster.Client.Renew(t.Context(), cluster.Nodes[1].URL, shuffle.AppID, wire.AppInfo{Pod: "driver"})

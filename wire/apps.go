@@ -3,6 +3,8 @@ package wire
 import (
 	"fmt"
 	"regexp"
+	"strings"
+	"unicode"
 )
 
 // MaxNameLength bounds node names and each field of an AppInfo.
@@ -11,6 +13,7 @@ const MaxNameLength = 253
 var (
 	namespacePattern = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$`)
 	appPattern       = regexp.MustCompile(`^[0-9a-f]{32}$`)
+	podPattern       = regexp.MustCompile(`^[-.a-zA-Z0-9]*$`)
 	nodePattern      = regexp.MustCompile(`^[-._a-zA-Z0-9]+$`)
 )
 
@@ -56,12 +59,26 @@ type AppInfo struct {
 	PodUID string `json:"podUID,omitempty"`
 }
 
-// Validate checks the length of each field.
+// Validate checks the length of each field, and that the pod's could be a pod's.
 func (info AppInfo) Validate() error {
 	if max(len(info.Name), len(info.Pod), len(info.PodUID)) > MaxNameLength {
 		return fmt.Errorf("an app's name, pod and podUID hold at most %d bytes each", MaxNameLength)
 	}
+	if !podPattern.MatchString(info.Pod + info.PodUID) {
+		return fmt.Errorf("pod %q and podUID %q may hold only letters, digits, '.' and '-'", info.Pod, info.PodUID)
+	}
 	return nil
+}
+
+// Printable replaces whatever in the name could steer a terminal or break a line. A job is not refused for its name.
+func (info AppInfo) Printable() AppInfo {
+	info.Name = strings.Map(func(r rune) rune {
+		if unicode.IsGraphic(r) && r != unicode.ReplacementChar {
+			return r
+		}
+		return '?'
+	}, info.Name)
+	return info
 }
 
 // Holdings answers a renewal, so that the driver can repeat a removal that the node missed.

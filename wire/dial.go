@@ -36,13 +36,8 @@ func (c *Client) dialTLS(ctx context.Context, network, address string) (net.Conn
 		_ = socket.Close()
 		return nil, &net.OpError{Op: "dial", Net: network, Addr: socket.RemoteAddr(), Err: err}
 	}
-	return abruptConn{conn}, nil
+	return conn, nil
 }
-
-// abruptConn closes without TLS's farewell, which could wait for a daemon that hangs. HTTP marks its own ends.
-type abruptConn struct{ TLSConn }
-
-func (c abruptConn) Close() error { return c.NetConn().Close() }
 
 // stallingConn fails a write that the other side does not take, however long the whole request is.
 type stallingConn struct{ net.Conn }

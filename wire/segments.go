@@ -24,6 +24,9 @@ func (id SegmentID) String() string {
 	return fmt.Sprintf("attempt %d of shuffle %d of app %s", id.Attempt, id.Shuffle, id.AppID)
 }
 
+// MaxPartitions bounds those of an upload, and so its index.
+const MaxPartitions = 1 << 24
+
 // Upload is what precedes a segment's chunks.
 type Upload struct {
 	SegmentID

@@ -46,6 +46,9 @@ func (c TLSConn) Write(p []byte) (int, error) {
 	return n, err
 }
 
+// Close skips TLS's farewell, which could wait for a side that hangs. HTTP marks its own ends.
+func (c TLSConn) Close() error { return c.socket.Close() }
+
 // batchingConn gathers writes while it has a batch.
 type batchingConn struct {
 	net.Conn

@@ -1,0 +1,107 @@
+package fair
+
+import (
+	"errors"
+	"os"
+	"runtime"
+	"slices"
+	"sync"
+)
+
+// workPerCore is a lane's allowance in one round: about half a millisecond, at one unit per request or 16 KiB.
+const workPerCore = 32
+
+// Rounds shares the processors. Go runs whatever is ready in turn, so a tenant with a thousand busy connections would
+// get a thousand turns to another's one. Here each lane gets the same allowance per round, and a round ends when the
+// process next looks for network events, which it does as soon as a processor has nothing else to do.
+type Rounds struct {
+	allowance  int
+	bell, ring *os.File
+
+	mu      sync.Mutex
+	number  uint64
+	backlog []*Lane
+	turning bool
+}
+
+// Lane is one party's place in the rounds. Its zero value is ready.
+type Lane struct {
+	round   uint64
+	spent   int
+	waiters []waiter
+}
+
+// NewRounds needs a Close.
+func NewRounds() (*Rounds, error) {
+	bell, ring, err := os.Pipe()
+	return &Rounds{allowance: workPerCore * runtime.GOMAXPROCS(0), bell: bell, ring: ring}, err
+}
+
+// Close makes Work stop waiting.
+func (r *Rounds) Close() error { return errors.Join(r.bell.Close(), r.ring.Close()) }
+
+// Work returns when it is the lane's turn to do so many units. Rounds never stop, so the wait is short.
+func (r *Rounds) Work(lane *Lane, units int) {
+	r.mu.Lock()
+	if len(lane.waiters) == 0 {
+		if r.spend(lane, units) {
+			r.mu.Unlock()
+			return
+		}
+		r.backlog = append(r.backlog, lane)
+	}
+	granted := make(chan struct{})
+	lane.waiters = append(lane.waiters, waiter{int64(units), granted})
+	if !r.turning {
+		r.turning = true
+		go r.turn()
+	}
+	r.mu.Unlock()
+	<-granted
+}
+
+func (r *Rounds) spend(lane *Lane, units int) bool {
+	if lane.round != r.number {
+		lane.round, lane.spent = r.number, 0
+	}
+	if lane.spent >= r.allowance {
+		return false
+	}
+	lane.spent += units
+	return true
+}
+
+func (r *Rounds) turn() {
+	for more := true; more; {
+		r.awaitPoll()
+		r.mu.Lock()
+		r.number++
+		r.backlog = slices.DeleteFunc(r.backlog, func(lane *Lane) bool {
+			for len(lane.waiters) > 0 && r.spend(lane, int(lane.waiters[0].amount)) {
+				close(lane.waiters[0].granted)
+				lane.waiters = lane.waiters[1:]
+			}
+			return len(lane.waiters) == 0
+		})
+		more = len(r.backlog) > 0
+		r.turning = more
+		r.mu.Unlock()
+	}
+}
+
+// awaitPoll sends itself a byte, and waits to hear of it from the poller that also watches the sockets.
+func (r *Rounds) awaitPoll() {
+	bell, err := r.bell.SyscallConn()
+	if err != nil {
+		return
+	}
+	var note [1]byte
+	rung := false
+	_ = bell.Read(func(uintptr) (done bool) {
+		if done, rung = rung, true; !done {
+			_, err = r.ring.Write(note[:])
+		}
+		return done || err != nil
+	})
+	_, _ = r.bell.Read(note[:])
+}
