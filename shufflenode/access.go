@@ -26,8 +26,7 @@ const (
 )
 
 // Reviewer gives the namespace of a token that the daemon cannot check itself, or a refusal.
-// The source is the caller's IP address.
-type Reviewer func(ctx context.Context, token, source string) (namespace string, err error)
+type Reviewer func(ctx context.Context, token string) (namespace string, err error)
 
 // checkedPass spares a connection's later requests the check of a signature.
 type checkedPass struct {
@@ -114,7 +113,7 @@ func (n *Node) login(w http.ResponseWriter, r *http.Request) (any, error) {
 	credentials := n.credentials.Current()
 	namespace, err := credentials.Keys.CheckToken(token)
 	if errors.Is(err, identity.ErrForeign) && n.reviewer != nil {
-		namespace, err = n.reviewer(r.Context(), token, connectionOf(r).source)
+		namespace, err = n.reviewer(r.Context(), token)
 	} else if err != nil {
 		err = wire.Refuse(wire.Unauthenticated, "the token is refused: %v", err)
 	}

@@ -58,13 +58,13 @@ func (l *listener) Accept() (net.Conn, error) {
 		return nil, err
 	}
 	conn := &connection{Conn: socket, socket: socket}
-	conn.source, _, _ = net.SplitHostPort(socket.RemoteAddr().String())
+	source, _, _ := net.SplitHostPort(socket.RemoteAddr().String())
 	conn.life, conn.end = context.WithCancel(context.WithValue(context.Background(), connectionKey{}, conn))
 	if l.tls != nil {
 		conn.greeting = &greetingConn{Conn: socket, left: maxHandshakeBytes}
 		conn.Conn = wire.NewTLSConn(tls.Server, conn.greeting, l.tls)
 	}
-	conn.seat = l.seats.Take(conn.source, conn.cut)
+	conn.seat = l.seats.Take(source, conn.cut)
 	return conn, nil
 }
 
@@ -72,7 +72,6 @@ func (l *listener) Accept() (net.Conn, error) {
 type connection struct {
 	net.Conn
 	socket net.Conn
-	source string
 	seat   *fair.Seat
 	// life ends with the connection, and so do the waits of its request.
 	life context.Context

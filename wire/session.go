@@ -54,6 +54,10 @@ type session struct {
 // Connect logs in, trying each endpoint once. Until Close, the client then renews its pass and follows changes of the
 // cluster's CAs. The context bounds only Connect.
 func Connect(ctx context.Context, tenant Tenant) (*Client, error) {
+	return connect(ctx, tenant, upkeepEvery, loginEvery)
+}
+
+func connect(ctx context.Context, tenant Tenant, upkeepEvery, loginEvery time.Duration) (*Client, error) {
 	if len(tenant.Endpoints) == 0 {
 		return nil, errors.New("there is no endpoint to connect to")
 	}
@@ -73,7 +77,7 @@ func Connect(ctx context.Context, tenant Tenant) (*Client, error) {
 			return nil, err
 		}
 	}
-	go s.keepUp()
+	go s.keepUp(upkeepEvery, loginEvery)
 	return s.client, nil
 }
 
@@ -168,7 +172,7 @@ func (s *session) loginAt(node, token string) error {
 }
 
 // keepUp ignores failures: what the session has stays good for hours, and the next round tries again.
-func (s *session) keepUp() {
+func (s *session) keepUp(upkeepEvery, loginEvery time.Duration) {
 	ticker := time.NewTicker(upkeepEvery)
 	defer ticker.Stop()
 	for {

@@ -6,9 +6,11 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
 
 	"shuffleboard.dev/shuffleboard/identity"
 	"shuffleboard.dev/shuffleboard/shufflenode"
+	"shuffleboard.dev/shuffleboard/shufflenode/kubelogin"
 )
 
 type securityFlags struct {
@@ -49,5 +51,20 @@ func (f securityFlags) apply(config *shufflenode.Config) (err error) {
 	if config.Credentials, err = identity.OpenDirectory(dir, options); err != nil {
 		return fmt.Errorf("--credentials: %w", err)
 	}
+	if audience == "" {
+		return nil
+	}
+	if config.Reviewer, err = reviewerInCluster(audience); err != nil {
+		return fmt.Errorf("--token-audience: %w", err)
+	}
 	return nil
+}
+
+func reviewerInCluster(audience string) (shufflenode.Reviewer, error) {
+	config, err := rest.InClusterConfig()
+	if err != nil {
+		return nil, err
+	}
+	reviewer, err := kubelogin.New(config, audience)
+	return reviewer.Review, err
 }
