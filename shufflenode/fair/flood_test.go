@@ -87,6 +87,8 @@ func serve(dir, address string, credentials *identity.Directory) {
 func flood(name, address string, credentials *identity.Credentials) {
 	// The cheapest handshake for the flood.
 	config := &tls.Config{RootCAs: credentials.Authorities.Pool, ServerName: "127.0.0.1", CurvePreferences: []tls.CurveID{tls.X25519}}
+	// Like a pod, the flood has an address of its own.
+	dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 2)}}
 	for _, f := range floods {
 		if f.name != name {
 			continue
@@ -95,7 +97,7 @@ func flood(name, address string, credentials *identity.Credentials) {
 		for range f.connections {
 			go func() {
 				for {
-					if socket, err := net.Dial("tcp", address); err == nil {
+					if socket, err := dialer.Dial("tcp", address); err == nil {
 						if text != "" {
 							socket = tls.Client(socket, config)
 						}
