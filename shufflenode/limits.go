@@ -23,6 +23,9 @@ const (
 	maxCopiesIn = 128
 	readMemory  = 1024 * readBufferSize
 
+	// A renewal walks its app's segments, and its answer can be long.
+	maxRenewals = 8
+
 	maxConnections    = 4096
 	maxHandshakeBytes = 8 << 10
 	// net/http allows 4 KiB more than it is told.
@@ -45,24 +48,49 @@ var (
 )
 
 type limits struct {
-	uploads, copiesIn, readMemory *fair.Budget
-	connections                   *fair.Seats
+	uploads, copiesIn, readMemory, renewals *fair.Budget
+	connections                             *fair.Seats
 }
 
 func newLimits(rounds *fair.Rounds) limits {
 	return limits{
 		uploads: fair.NewBudget(maxUploads), copiesIn: fair.NewBudget(maxCopiesIn), readMemory: fair.NewBudget(readMemory),
+		renewals:    fair.NewBudget(maxRenewals),
 		connections: fair.NewSeats(min(maxConnections, store.DescriptorLimit()/2), rounds),
 	}
 }
 
-// reserveForRequest waits for the memory of a read or a search: a buffer, and the request both as sent and as parsed.
+// reserveForRequest waits for the memory of a read: a buffer, and the request both as sent and as parsed.
 func (n *Node) reserveForRequest(r *http.Request, maxSize int64) (release func(), err error) {
-	size := maxSize
-	if r.ContentLength >= 0 {
-		size = min(size, r.ContentLength)
+	return queue(r.Context(), n.limits.readMemory, r.PathValue("namespace"), readBufferSize+2*bodySize(r, maxSize), "reads")
+}
+
+// reserveForSearch waits for the memory of a search, in which two bytes of JSON can stand for an attempt.
+func (n *Node) reserveForSearch(r *http.Request, maxSize int64) (release func(), err error) {
+	const bytesPerAttempt = 40
+	size := bodySize(r, maxSize)
+	memory := readBufferSize + 2*size + bytesPerAttempt*min(size/2, wire.MaxReadAttempts)
+	return queue(r.Context(), n.limits.readMemory, r.PathValue("namespace"), memory, "reads")
+}
+
+func bodySize(r *http.Request, maxSize int64) int64 {
+	if r.ContentLength < 0 {
+		return maxSize
 	}
-	return queue(r.Context(), n.limits.readMemory, r.PathValue("namespace"), readBufferSize+2*size, "reads")
+	return min(maxSize, r.ContentLength)
+}
+
+// inRenewalTurn holds the turn until the answer is sent.
+func (n *Node) inRenewalTurn(handler http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		release, err := queue(r.Context(), n.limits.renewals, r.PathValue("namespace"), 1, "renewals")
+		if err != nil {
+			refuse(w, r, err)
+			return
+		}
+		defer release()
+		handler.ServeHTTP(w, r)
+	})
 }
 
 // queue waits for a tenant's share of a budget, so that overload slows clients down before it turns them away.

@@ -43,6 +43,7 @@ func TestBadRequestsAreRefusedByCauseAndChangeNothing(t *testing.T) {
 		{"PUT " + app + "/shuffles/0/segments/2?map=0&partitions=16777217", "", wire.Invalid, "at most 16777216 partitions"},
 		{"PUT " + app + "/shuffles/0/segments/2?map=0&partitions=1", "", wire.Invalid, "no end mark"},
 		{"PUT " + app + "/shuffles/0/copies/2?map=0&partitions=1&origin=a,b", "", wire.Invalid, "node name"},
+		{"POST " + app + "/shuffles/0/locate", `{"attempts": [` + strings.Repeat("0,", 1_000_000) + "0]}", wire.Invalid, "at most 65536"},
 		{"POST " + app + "/shuffles/0/read", read(0, 1), wire.Invalid, "not 0"},
 		{"POST " + app + "/shuffles/0/read", read(2, 1, 1), wire.Invalid, "not a range"},
 		{"POST " + app + "/shuffles/0/read", read(0, 1, 1, 2)[:30], wire.Invalid, "takes 16 bytes"},
