@@ -15,6 +15,8 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"shuffleboard.dev/shuffleboard/test/daemons"
+	"shuffleboard.dev/shuffleboard/test/localspark"
 	"shuffleboard.dev/shuffleboard/test/tpch"
 )
 
@@ -49,9 +51,9 @@ func demo(ctx context.Context, scale float64) (err error) {
 	if err != nil {
 		return err
 	}
-	binary, plugin := filepath.Join(root, "bin", "shuffleboard"), filepath.Join(root, "bin", "shuffleboard-spark.jar")
-	for _, file := range []string{binary, plugin} {
-		if _, err := os.Stat(file); err != nil {
+	bin := filepath.Join(root, "bin")
+	for _, file := range []string{"shuffleboard", "shuffleboard-spark.jar"} {
+		if _, err := os.Stat(filepath.Join(bin, file)); err != nil {
 			return fmt.Errorf("run make demo from the root of the repository: %w", err)
 		}
 	}
@@ -63,10 +65,11 @@ func demo(ctx context.Context, scale float64) (err error) {
 
 	fmt.Printf("TPC-H at scale %v: join lineitem with orders, then sum by ship mode\n", scale)
 	progress("building the job (the first run downloads Spark through Maven)")
-	spark, err := buildSpark(ctx, root, dir, scale)
+	home, err := localspark.Build(ctx, root, dir)
 	if err != nil {
 		return err
 	}
+	spark := spark{Spark: home, scale: scale}
 
 	fmt.Println("\nStock Spark")
 	stock, err := spark.runAndKill(ctx, "stock", nil, func() error { return nil })
@@ -75,18 +78,13 @@ func demo(ctx context.Context, scale float64) (err error) {
 	}
 
 	fmt.Println("\nShuffleboard")
-	progress("starting 3 daemons")
-	nodes, err := startDaemons(ctx, binary, dir, 3)
-	defer nodes.stop()
+	progress("starting 3 daemons, with TLS and tokens")
+	nodes, err := daemons.Start(ctx, daemons.Config{Bin: bin, Dir: filepath.Join(dir, "daemons")})
 	if err != nil {
 		return err
 	}
-	ours, err := spark.runAndKill(ctx, "shuffleboard", []string{
-		"spark.shuffle.manager=dev.shuffleboard.spark.ShuffleboardManager",
-		"spark.shuffleboard.endpoint=" + nodes.endpoint(),
-		"spark.driver.extraClassPath=" + plugin,
-		"spark.executor.extraClassPath=" + plugin,
-	}, nodes.killFullest)
+	defer nodes.Stop()
+	ours, err := spark.runAndKill(ctx, "shuffleboard", nodes.SparkSettings(), func() error { return killFullest(nodes.Daemons) })
 	if err != nil {
 		return err
 	}

@@ -49,14 +49,16 @@ final class Connection {
   private volatile long lastUse = System.nanoTime();
 
   Connection(Address address, Trust trust) {
-    this.address = address;
-    this.trust = trust;
-    this.socket = address.tls ? new RecordSocket() : new Socket(Proxy.NO_PROXY);
+    this(address, trust, address.tls ? new RecordSocket() : new Socket(Proxy.NO_PROXY));
   }
 
-  /** Returns the final response, with its body still to read. */
-  ClassicHttpResponse exchange(
-      Request request, String token, int stallMillis, BooleanSupplier cancelled)
+  Connection(Address address, Trust trust, Socket socket) {
+    this.address = address;
+    this.trust = trust;
+    this.socket = socket;
+  }
+
+  Response exchange(Request request, String token, int stallMillis, BooleanSupplier cancelled)
       throws IOException {
     this.stallMillis = stallMillis;
     this.cancelled = cancelled;
@@ -71,7 +73,7 @@ final class Connection {
       }
       socket.setSoTimeout(stallMillis);
       send(request, token);
-      return receive();
+      return new Response(receive());
     } catch (HttpException e) {
       throw new IOException("the answer is not HTTP: " + e.getMessage(), e);
     } catch (IOException e) {
@@ -118,7 +120,7 @@ final class Connection {
 
   private ClassicHttpResponse receive() throws IOException, HttpException {
     for (int i = 0; i <= MAX_INTERIM_RESPONSES; i++) {
-      ClassicHttpResponse response = http.receiveResponseHeader();
+      ClassicHttpResponse response = receiveHeader();
       if (response == null) {
         throw new IOException("it closed the connection without an answer");
       }
@@ -130,6 +132,14 @@ final class Connection {
       }
     }
     throw new SocketTimeoutException("it kept the request waiting for an hour");
+  }
+
+  private ClassicHttpResponse receiveHeader() throws IOException, HttpException {
+    try {
+      return http.receiveResponseHeader();
+    } catch (IllegalArgumentException impossibleNumber) {
+      throw new HttpException(impossibleNumber.getMessage());
+    }
   }
 
   /** Sockets have no write timeout and ignore interrupts, so a watchdog calls this. */

@@ -137,7 +137,7 @@ final class Lease {
     cluster.control(node.address, new Request("DELETE", path), body -> null);
   }
 
-  private static Map<Integer, Long> readOldestAttempts(InputStream body) throws IOException {
+  static Map<Integer, Long> readOldestAttempts(InputStream body) throws IOException {
     return Json.read(
         body,
         answer -> {

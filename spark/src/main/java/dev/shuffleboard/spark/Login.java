@@ -20,7 +20,7 @@ final class Login {
 
   private static final Pattern FIT_FOR_A_HEADER = Pattern.compile("[!-~]{1,16384}");
 
-  private static final class Pass {
+  static final class Pass {
     String token;
     String namespace;
     long renewAt;
@@ -158,7 +158,7 @@ final class Login {
     return fresh;
   }
 
-  private Pass read(InputStream body) throws IOException {
+  Pass read(InputStream body) throws IOException {
     Pass read =
         Json.read(
             body,

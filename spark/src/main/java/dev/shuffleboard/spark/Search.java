@@ -86,7 +86,7 @@ final class Search {
     return this != NOT_MADE && !silent.contains(node);
   }
 
-  private static Search read(InputStream body) throws IOException {
+  static Search read(InputStream body) throws IOException {
     return Json.read(
         body,
         answer -> {

@@ -11,8 +11,6 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
-import org.apache.hc.core5.http.ClassicHttpResponse;
-import org.apache.hc.core5.http.HttpEntity;
 
 /** Blocking HTTP calls that can be cancelled and never stall for long, over reused connections. */
 final class Transport implements AutoCloseable {
@@ -58,18 +56,16 @@ final class Transport implements AutoCloseable {
         if (closed || cancelled.getAsBoolean()) {
           throw new InterruptedIOException("the call was cancelled");
         }
-        ClassicHttpResponse response = connection.exchange(request, token, stallMillis, cancelled);
+        Response response = connection.exchange(request, token, stallMillis, cancelled);
         answered = true;
-        HttpEntity entity = response.getEntity();
-        InputStream body = entity == null ? InputStream.nullInputStream() : entity.getContent();
-        if (response.getCode() >= 300) {
-          Refusal refusal = Refusal.read(response.getCode(), body);
+        if (response.status >= 300) {
+          Refusal refusal = Refusal.read(response.status, response.body);
           // A busy node is asked again, and can do without another handshake.
-          reusable = Refusal.isBusy(refusal) && isReusable(response, body);
+          reusable = Refusal.isBusy(refusal) && response.leavesConnectionUsable();
           throw refusal;
         }
-        T result = reader.read(body);
-        reusable = isReusable(response, body);
+        T result = reader.read(response.body);
+        reusable = response.leavesConnectionUsable();
         return result;
       } catch (IOException e) {
         // The node may have closed an idle connection, which says nothing about its health.
@@ -81,11 +77,6 @@ final class Transport implements AutoCloseable {
         release(connection, reusable);
       }
     }
-  }
-
-  private static boolean isReusable(ClassicHttpResponse response, InputStream body)
-      throws IOException {
-    return body.read() == -1 && !response.containsHeader("Connection");
   }
 
   private synchronized Connection takeIdle(Address node) {

@@ -155,7 +155,7 @@ final class Upload {
     return "the output of map " + task.partitionId() + " of shuffle " + shuffle;
   }
 
-  private static List<String> readHolders(InputStream body) throws IOException {
+  static List<String> readHolders(InputStream body) throws IOException {
     List<String> holders = Json.read(body, answer -> Json.strings(answer, "holders"));
     if (holders.isEmpty()) {
       throw new IOException("its answer names no holder");

@@ -268,6 +268,21 @@ class OutagesTest extends WithDaemons {
   }
 
   @Test
+  void aWriterKeepsWaitingForABusyNodeWhileTheOthersHang() throws Exception {
+    try (App app =
+        start(ON_N2, Settings.RETRY_TIMEOUT + "=400ms", Settings.STALL_TIMEOUT + "=600ms")) {
+      daemons.proxy("n2").inject("/segments/", FaultyProxy.Fault.BUSY_RESPONSE, 0, 1);
+      for (String node : List.of("n1", "n3")) {
+        daemons
+            .proxy(node)
+            .inject("/segments/", FaultyProxy.Fault.HANG_REQUEST, 0, Integer.MAX_VALUE);
+      }
+      new Workload(1, 1, 10, 10).write(app);
+      app.assertUndisturbed(1);
+    }
+  }
+
+  @Test
   void endlessOverloadFailsAReadWithoutAFetchFailure() throws Exception {
     try (App app = start(Settings.RETRY_TIMEOUT + "=100ms")) {
       daemons
