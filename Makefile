@@ -6,7 +6,7 @@ tool = "$$(go tool -C hack/tools -n $(1))"
 HELM := $(call tool,helm)
 SCRIPTS = $(shell git grep -lE '^.!/(usr/bin/env |bin/)(ba)?sh' -- ':!*.md' ':!*.go')
 
-.PHONY: build bin/shuffleboard test test-go test-spark soak demo e2e lint generate clean
+.PHONY: build bin/shuffleboard test test-go test-spark test-tier tierbench soak demo e2e lint generate clean
 
 build: bin/shuffleboard bin/shuffleboard-spark.jar
 
@@ -18,7 +18,7 @@ bin/shuffleboard-spark.jar: spark/pom.xml $(shell find spark/src/main)
 	mkdir -p bin
 	cp spark/target/shuffleboard-spark.jar $@
 
-test: test-go test-spark
+test: test-go test-spark test-tier
 
 # Most of the time of the parallel tests is spent waiting for real timeouts.
 test-go:
@@ -30,6 +30,14 @@ test-go:
 
 test-spark: build
 	spark/run-tests
+
+test-tier: build
+	hack/s3-servers
+	go run ./test/tierbench -shape 200x100x64 overflow
+
+tierbench: build
+	hack/s3-servers
+	go run ./test/tierbench overflow bucket iops
 
 soak:
 	go test -count=1 -timeout=0 -v ./test/soak -faults=10000 -seed=$(or $(SEED),1)

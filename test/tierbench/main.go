@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -43,36 +44,45 @@ type bench struct {
 	misses   []error
 }
 
+type options struct {
+	shape shape
+	only  string
+	keep  bool
+}
+
 func main() {
-	var size shape
-	flag.Var(&size, "shape", "MAPSxREDUCERSxROWS, with the rows of one block (default: the benchmark's own)")
-	only := flag.String("only", "", "the servers or sides to run, with commas between (default: all)")
-	keep := flag.Bool("keep", false, "keep the directory with the logs")
+	var o options
+	flag.Var(&o.shape, "shape", "MAPSxREDUCERSxROWS, with the rows of one block (default: each benchmark's own)")
+	flag.StringVar(&o.only, "only", "", "the servers or sides to run, with commas between (default: all)")
+	flag.BoolVar(&o.keep, "keep", false, "keep the directory with the logs")
 	flag.Parse()
-	chosen, ok := benchmarks[flag.Arg(0)]
-	if !ok || flag.NArg() != 1 {
-		fmt.Fprintf(os.Stderr, "usage: tierbench [FLAGS] %s\n", strings.Join(slices.Sorted(maps.Keys(benchmarks)), "|"))
+	if flag.NArg() == 0 || slices.ContainsFunc(flag.Args(), func(name string) bool { return benchmarks[name].run == nil }) {
+		fmt.Fprintf(os.Stderr, "usage: tierbench [FLAGS] %s ...\n", strings.Join(slices.Sorted(maps.Keys(benchmarks)), "|"))
 		flag.PrintDefaults()
 		os.Exit(2)
-	}
-	if size != (shape{}) {
-		chosen.shape = size
 	}
 
 	// The handler stays until the exit, so a second Ctrl-C cannot cut the cleanup short.
 	interrupted, _ := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
-	ctx, cancel := context.WithTimeout(interrupted, 30*time.Minute)
-	err := run(ctx, chosen, *only, *keep)
-	cancel()
+	var err error
+	for _, name := range flag.Args() {
+		if interrupted.Err() == nil {
+			err = errors.Join(err, o.run(interrupted, name))
+		}
+	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "tierbench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(ctx context.Context, chosen benchmark, only string, keep bool) (err error) {
-	if only != "" {
-		wanted := strings.Split(only, ",")
+func (o options) run(ctx context.Context, name string) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Minute)
+	defer cancel()
+	chosen := benchmarks[name]
+	chosen.shape = cmp.Or(o.shape, chosen.shape)
+	if o.only != "" {
+		wanted := strings.Split(o.only, ",")
 		for _, variant := range wanted {
 			if !slices.Contains(chosen.variants, variant) {
 				return fmt.Errorf("-only: %q is none of %v", variant, chosen.variants)
@@ -92,7 +102,7 @@ func run(ctx context.Context, chosen benchmark, only string, keep bool) (err err
 	if b.dir, err = os.MkdirTemp("/var/tmp", "tierbench-"); err != nil {
 		return err
 	}
-	if keep {
+	if o.keep {
 		fmt.Println("the logs are in", b.dir)
 	} else {
 		defer func() { err = errors.Join(err, os.RemoveAll(b.dir)) }()
@@ -100,7 +110,7 @@ func run(ctx context.Context, chosen benchmark, only string, keep bool) (err err
 	if b.spark, err = localspark.Build(ctx, root, b.dir); err != nil {
 		return err
 	}
-	fmt.Printf("%d maps, %d reducers, %d rows in each block\n", b.shape.maps, b.shape.reducers, b.shape.rowsPerBlock)
+	fmt.Printf("== %s: %d maps, %d reducers, %d rows in each block\n", name, b.shape.maps, b.shape.reducers, b.shape.rowsPerBlock)
 	err = b.run(b, ctx)
 	return errors.Join(append(b.misses, err)...)
 }
