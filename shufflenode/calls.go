@@ -27,7 +27,9 @@ func (n *Node) renew(w http.ResponseWriter, r *http.Request) (any, error) {
 	if params.check(info.Validate()); params.err != nil {
 		return nil, params.err
 	}
-	return n.store.Renew(id, info.Printable())
+	holdings, err := n.store.Renew(id, info.Printable())
+	n.addUploadedHoldings(id, &holdings)
+	return holdings, err
 }
 
 func (n *Node) endApp(_ http.ResponseWriter, r *http.Request) (any, error) {
@@ -80,6 +82,7 @@ func (n *Node) summarize(http.ResponseWriter, *http.Request) (any, error) {
 	owed, made := n.repairs.counts()
 
 	summary := n.store.Summary()
+	n.addUploaded(&summary)
 	summary.Name, summary.Uploads, summary.CopiesOwed, summary.CopiesMade = n.name, int(uploads), owed, made
 	summary.AdviceVersion, summary.Spot = adviceVersion, advice[n.name].Spot
 	if leaving {

@@ -22,6 +22,8 @@ const (
 	// Copies have a budget of their own. If they shared one, two nodes full of uploads would wait for each other.
 	maxCopiesIn = 128
 	readMemory  = 1024 * readBufferSize
+	// gatherMemory speeds up reads from packs. A read that gets none of it makes do with a small window.
+	gatherMemory = 32 << 20
 
 	// A renewal walks its app's segments, and its answer can be long.
 	maxRenewals = 8
@@ -48,14 +50,14 @@ var (
 )
 
 type limits struct {
-	uploads, copiesIn, readMemory, renewals *fair.Budget
-	connections                             *fair.Seats
+	uploads, copiesIn, readMemory, gatherMemory, renewals *fair.Budget
+	connections                                           *fair.Seats
 }
 
 func newLimits(rounds *fair.Rounds) limits {
 	return limits{
 		uploads: fair.NewBudget(maxUploads), copiesIn: fair.NewBudget(maxCopiesIn), readMemory: fair.NewBudget(readMemory),
-		renewals:    fair.NewBudget(maxRenewals),
+		renewals: fair.NewBudget(maxRenewals), gatherMemory: fair.NewBudget(gatherMemory),
 		connections: fair.NewSeats(min(maxConnections, store.DescriptorLimit()/2), rounds),
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"shuffleboard.dev/shuffleboard/shufflenode/fair"
+	"shuffleboard.dev/shuffleboard/shufflenode/tier"
 	"shuffleboard.dev/shuffleboard/survey"
 	"shuffleboard.dev/shuffleboard/wire"
 )
@@ -94,8 +95,35 @@ func (n *Node) locate(w http.ResponseWriter, r *http.Request) (any, error) {
 		<-shared.done
 		// Only a search that began after the question may call a segment missing.
 		if found := shared.answer(search.Attempts); len(found.Missing) == 0 || !shared.began.Before(asked) {
+			n.locateUploaded(r.Context(), shuffle, &found)
 			return found, nil
 		}
+	}
+}
+
+// locateUploaded looks in the bucket for what no node holds.
+func (n *Node) locateUploaded(ctx context.Context, shuffle wire.ShuffleID, locations *wire.Locations) {
+	if n.tier == nil || len(locations.Missing) == 0 {
+		return
+	}
+	attempts := locations.Missing
+	found, err := n.tier.Find(ctx, shuffle, attempts)
+	locations.Missing = []int64{}
+	groups := map[*tier.Object]int{}
+	for i, at := range found {
+		if at.Object == nil {
+			locations.Missing = append(locations.Missing, attempts[i])
+			continue
+		}
+		if _, known := groups[at.Object]; !known {
+			groups[at.Object] = len(locations.Found)
+			locations.Found = append(locations.Found, wire.Located{Holders: n.tier.Servers(at.Object, locations.Silent)})
+		}
+		group := &locations.Found[groups[at.Object]]
+		group.Attempts = append(group.Attempts, attempts[i])
+	}
+	if err != nil {
+		locations.Silent = append(locations.Silent, wire.ObjectStoreName)
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 	"shuffleboard.dev/shuffleboard/identity"
 	"shuffleboard.dev/shuffleboard/shufflenode/fair"
 	"shuffleboard.dev/shuffleboard/shufflenode/store"
+	"shuffleboard.dev/shuffleboard/shufflenode/tier"
 	"shuffleboard.dev/shuffleboard/wire"
 )
 
@@ -34,6 +35,8 @@ type Config struct {
 	Name   string
 	Copies int
 	Store  store.Config
+	// Tier is nil with no object store.
+	Tier *tier.Config
 	// A node has either Credentials, which it follows while it serves, or Insecure: no TLS and no authentication.
 	Credentials *identity.Directory
 	Insecure    bool
@@ -62,6 +65,8 @@ type Node struct {
 	copies int
 	log    logr.Logger
 	store  *store.Store
+	// tier is nil with no object store.
+	tier   *tier.Tier
 	client *wire.Client
 	peers  *peers
 	limits limits
@@ -105,12 +110,19 @@ func Open(config Config) (*Node, error) {
 	if !config.Insecure {
 		client = identity.PeerClient(config.Credentials.Current)
 	}
-	return &Node{
+	node := &Node{
 		name: config.Name, scheme: config.Scheme(), copies: config.Copies, log: config.Log, credentials: config.Credentials, reviewer: config.Reviewer,
 		store: segments, client: client, peers: newPeers(client), limits: newLimits(rounds), rounds: rounds,
 		repairs: newRepairQueue(), searches: newSearches(), repairAfter: config.RepairAfter, evacuateOnExit: config.EvacuateOnExit,
-	}, nil
+	}
+	if err := node.openTier(config.Tier); err != nil {
+		segments.Close()
+		return nil, errors.Join(err, rounds.Close())
+	}
+	return node, nil
 }
+
+func (n *Node) applyQuotas() { n.store.SetQuotas(n.credentials.Current().Policy.Quotas) }
 
 // SetMembers replaces the list of the cluster's nodes, this one included. It can be called at any time.
 func (n *Node) SetMembers(members []wire.Member) { n.peers.set(members) }
@@ -122,6 +134,9 @@ func (n *Node) Abandon() { n.abandoned.Store(true) }
 // A node that will not return goes on serving until its data is safe on others.
 func (n *Node) Serve(ctx context.Context, listener net.Listener) error {
 	n.ownURL = n.scheme + "://" + listener.Addr().String()
+	if n.credentials != nil {
+		n.applyQuotas()
+	}
 	var calls sync.RWMutex
 	routes := n.routes()
 	server := &http.Server{
@@ -150,7 +165,10 @@ func (n *Node) Serve(ctx context.Context, listener net.Listener) error {
 	background, stopBackground := context.WithCancel(logr.NewContext(context.WithoutCancel(ctx), n.log))
 	var workers sync.WaitGroup
 	if n.credentials != nil {
-		workers.Go(func() { n.credentials.Follow(background, n.log, func() {}) })
+		workers.Go(func() { n.credentials.Follow(background, n.log, n.applyQuotas) })
+	}
+	if n.tier != nil {
+		workers.Go(func() { n.tier.Run(background) })
 	}
 	for range repairWorkers {
 		workers.Go(func() { n.repair(background) })

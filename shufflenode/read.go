@@ -1,6 +1,7 @@
 package shufflenode
 
 import (
+	"context"
 	"errors"
 	"io"
 	"net/http"
@@ -36,12 +37,11 @@ func (n *Node) read(w http.ResponseWriter, r *http.Request) {
 	buffer := readBuffers.Get().(*[readBufferSize]byte)
 	defer readBuffers.Put(buffer)
 	w.Header().Set("Content-Type", "application/octet-stream")
-	response := readResponse{store: n.store, w: w, pending: buffer[:0]}
-	for _, attempt := range request.Attempts {
-		if err = response.add(wire.SegmentID{ShuffleID: shuffle, Attempt: attempt}, request.ReadRange); err != nil {
-			break
+	response := readResponse{node: n, shuffle: shuffle, left: request, w: w, pending: buffer[:0]}
+	for err == nil && len(response.left.Attempts) > 0 {
+		if err = response.addRound(r.Context()); errors.Is(err, errMoved) {
+			err = nil
 		}
-		request.Skip = 0
 	}
 	if errors.Join(err, response.flush()) != nil {
 		// The response must not end cleanly, or what is missing could pass for an empty block.
@@ -60,44 +60,118 @@ func receiveReadRequest(w http.ResponseWriter, r *http.Request) (wire.ReadReques
 
 // readResponse gathers small answers into large writes.
 type readResponse struct {
-	store   *store.Store
+	node    *Node
+	shuffle wire.ShuffleID
+	// left is the part of the request that has no answer yet.
+	left    wire.ReadRequest
 	w       http.ResponseWriter
 	pending []byte
 }
 
-func (r *readResponse) add(id wire.SegmentID, wanted wire.ReadRange) error {
+func (r *readResponse) addRound(ctx context.Context) error {
+	round := round{node: r.node, shuffle: r.shuffle}
+	defer round.close()
+	if err := round.plan(ctx, r.left.Attempts, r.left.ReadRange); err != nil {
+		return err
+	}
+	var packed *gatherer
+	if len(round.sources) > 0 {
+		packed = round.gatherer()
+		defer packed.close()
+	}
+	for number, slot := range round.slots {
+		var err error
+		switch id := (wire.SegmentID{ShuffleID: r.shuffle, Attempt: slot.Attempt}); {
+		case slot.source != nil:
+			err = r.addFromPack(packed, number)
+		case slot.Status == wire.Found:
+			err = r.addFromFile(id)
+		default:
+			err = r.addAnswer(slot.Answer)
+		}
+		if err != nil {
+			return err
+		}
+		r.left.Attempts, r.left.Skip = r.left.Attempts[1:], 0
+	}
+	return nil
+}
+
+func (r *readResponse) addAnswer(answer wire.Answer) (err error) {
 	if cap(r.pending)-len(r.pending) < wire.AnswerSize {
+		err = r.flush()
+	}
+	r.pending = answer.Append(r.pending)
+	return err
+}
+
+func (r *readResponse) addFromPack(packed *gatherer, number int) error {
+	slot := &packed.slots[number]
+	// A failure that shows before the answer begins costs only this segment, and not the response.
+	prepared := func() error {
+		err := packed.prepare(number)
+		if err != nil && !slot.source.remote {
+			r.node.store.Doubt(wire.SegmentID{ShuffleID: r.shuffle, Attempt: slot.Attempt})
+		}
+		return err
+	}
+	if (slot.Length > 0 || slot.source.err != nil) && prepared() != nil {
+		return r.addAnswer(wire.Answer{Status: wire.Damaged, Attempt: slot.Attempt})
+	}
+	err := r.addAnswer(slot.Answer)
+	for left := slot.Length; err == nil && left > 0; {
+		if err = prepared(); err == nil {
+			piece := packed.take()
+			left -= int64(len(piece))
+			err = r.addBytes(piece)
+		}
+	}
+	return err
+}
+
+func (r *readResponse) addBytes(piece []byte) error {
+	if len(piece) > cap(r.pending)-len(r.pending) {
 		if err := r.flush(); err != nil {
 			return err
 		}
 	}
-	answer := wire.Answer{Status: wire.Damaged, Attempt: id.Attempt}
-	file, err := r.store.Acquire(id)
-	if err != nil {
-		if errors.Is(err, store.ErrMissing) {
-			answer.Status = wire.Missing
-		}
-		r.pending = answer.Append(r.pending)
-		return nil
+	if len(piece) > cap(r.pending) {
+		_, err := r.w.Write(piece)
+		return err
 	}
-	defer file.Release()
-
-	span, err := file.Find(wanted.First, wanted.End)
-	if err != nil {
-		r.store.Doubt(id)
-	}
-	// A skip past the end means that the reader began on other bytes than these.
-	if err != nil || wanted.Skip > span.Length {
-		r.pending = answer.Append(r.pending)
-		return nil
-	}
-	span.Offset, span.Length = span.Offset+wanted.Skip, span.Length-wanted.Skip
-	answer.Status, answer.Digest, answer.Length = wire.Found, file.Digest, span.Length
-	r.pending = answer.Append(r.pending)
-	return r.addChunks(id, file, span)
+	r.pending = append(r.pending, piece...)
+	return nil
 }
 
-func (r *readResponse) addChunks(id wire.SegmentID, file *store.File, span segment.Span) error {
+func (r *readResponse) addFromFile(id wire.SegmentID) error {
+	damaged := wire.Answer{Status: wire.Damaged, Attempt: id.Attempt}
+	file, err := r.node.store.Acquire(id)
+	if errors.Is(err, store.ErrMissing) {
+		return errMoved
+	}
+	if err != nil {
+		return r.addAnswer(damaged)
+	}
+	defer file.Release()
+	if file.Segment == nil {
+		return errMoved
+	}
+	span, err := file.Segment.Find(r.left.First, r.left.End)
+	if err != nil {
+		r.node.store.Doubt(id)
+	}
+	// A skip past the end means that the reader began on other bytes than these.
+	if err != nil || r.left.Skip > span.Length {
+		return r.addAnswer(damaged)
+	}
+	span.Offset, span.Length = span.Offset+r.left.Skip, span.Length-r.left.Skip
+	if err := r.addAnswer(wire.Answer{Status: wire.Found, Attempt: id.Attempt, Digest: file.Segment.Digest, Length: span.Length}); err != nil {
+		return err
+	}
+	return r.addChunks(id, file.Segment, span)
+}
+
+func (r *readResponse) addChunks(id wire.SegmentID, file *segment.Reader, span segment.Span) error {
 	for span.Length > 0 {
 		if len(r.pending) == cap(r.pending) {
 			if err := r.flush(); err != nil {
@@ -107,7 +181,7 @@ func (r *readResponse) addChunks(id wire.SegmentID, file *store.File, span segme
 		filled := len(r.pending)
 		piece := int(min(span.Length, int64(cap(r.pending)-filled)))
 		if err := file.Fill(r.pending[filled:filled+piece], span.Offset); err != nil {
-			r.store.Doubt(id)
+			r.node.store.Doubt(id)
 			return err
 		}
 		r.pending = r.pending[:filled+piece]

@@ -48,11 +48,17 @@ func (n *Node) copyStored(ctx context.Context, job repairJob) (copied bool) {
 		return false
 	}
 	defer file.Release()
-	header := wire.Upload{SegmentID: job.id, MapIndex: file.MapIndex, Partitions: file.Partitions, Origin: file.Origin, Length: file.StreamLength()}
-	candidates := slices.DeleteFunc(n.peers.candidates(job.id.AppID, file.Origin, job.order.Holders), func(m wire.Member) bool {
+	stream, err := file.Stream(job.id.Attempt)
+	if err != nil {
+		n.store.Doubt(job.id)
+		return false
+	}
+	stored := file.Describe(job.id.Attempt)
+	header := wire.Upload{SegmentID: job.id, MapIndex: stored.MapIndex, Partitions: stored.Partitions, Origin: stored.Origin, Length: stored.StreamLength()}
+	candidates := slices.DeleteFunc(n.peers.candidates(job.id.AppID, stored.Origin, job.order.Holders), func(m wire.Member) bool {
 		return m.Name == n.name || m.State != wire.Serving || job.order.NotSpot && n.peers.traitsOf(m.Name).Spot
 	})
-	source := wholeStream(file, file.StreamLength())
+	source := wholeStream(stream, header.Length)
 	holders, failures := n.sendCopies(ctx, header, source, candidates, job.order.Wanted)
 
 	if source.damaged.Load() {

@@ -48,7 +48,7 @@ func (n *Node) takeSegment(w http.ResponseWriter, r *http.Request) (any, error) 
 		holders, copyErr = n.makeCopies(ctx, header, source)
 	}()
 
-	size, err := receive(w, r, upload, source.grow)
+	size, err := n.receive(w, r, header, upload, source.grow)
 	if err != nil {
 		cancel()
 		<-copied
@@ -96,11 +96,14 @@ func (n *Node) takeCopy(w http.ResponseWriter, r *http.Request) (any, error) {
 		return nil, err
 	}
 	defer finish()
-	size, err := receive(w, r, upload, func(int) {})
+	size, err := n.receive(w, r, header, upload, func(int) {})
 	return wire.Commit{Holders: []string{n.name}, Copies: n.copies, Bytes: size}, err
 }
 
 func (n *Node) begin(ctx context.Context, budget *fair.Budget, header wire.Upload) (*store.Upload, func(), error) {
+	if n.tier != nil {
+		n.tier.AwaitRoom(ctx, header.Namespace, header.Length)
+	}
 	release, err := queue(ctx, budget, header.Namespace, 1, "uploads")
 	if err != nil {
 		return nil, nil, err
@@ -115,13 +118,23 @@ func (n *Node) begin(ctx context.Context, budget *fair.Budget, header wire.Uploa
 	upload, err := n.store.Begin(header)
 	if err != nil {
 		done()
-		return nil, nil, err
+		return nil, nil, n.softenLackOfRoom(err, header.Namespace, header.Length)
 	}
 	return upload, func() { upload.Close(); done() }, nil
 }
 
 // receive writes the request's body to the upload and commits it.
-func receive(w http.ResponseWriter, r *http.Request, upload *store.Upload, written func(bytes int)) (int64, error) {
+func (n *Node) receive(w http.ResponseWriter, r *http.Request, header wire.Upload, upload *store.Upload, written func(bytes int)) (int64, error) {
+	var received int64
+	size, err := writeBody(w, r, upload, func(bytes int) { received += int64(bytes); written(bytes) })
+	if err != nil {
+		// With no length given, each retry asks for more room than the last one got.
+		return 0, n.softenLackOfRoom(err, header.Namespace, max(header.Length, received+received/2)+bufferSize)
+	}
+	return size, n.refuseOtherUpload(header.SegmentID, upload)
+}
+
+func writeBody(w http.ResponseWriter, r *http.Request, upload *store.Upload, written func(bytes int)) (int64, error) {
 	buffer := buffers.Get().(*buffer)
 	defer buffers.Put(buffer)
 	body := patientBody{r.Body, http.NewResponseController(w)}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -18,6 +19,9 @@ const (
 	silenceOfUnknownPod = time.Hour
 	silenceOfRunningPod = 24 * time.Hour
 )
+
+// callsPerNamespace bounds the apps that one survey looks up or ends, so that no tenant can stall it for the others.
+const callsPerNamespace = 16
 
 // appView is one app as all nodes together know it.
 type appView struct {
@@ -99,11 +103,21 @@ func (s *Surveyor) endFinished(ctx context.Context, answers []*answer, apps []*a
 	watched := s.timeWithQuorum(answers)
 	heardBefore := s.heardAt
 	s.heardAt = map[wire.AppID]time.Time{}
-	return slices.DeleteFunc(apps, func(app *appView) bool {
-		heardAt := later(cmp.Or(heardBefore[app.id], app.learnedAt), app.renewedAt)
-		if !ended[app.id] && !s.abandoned(ctx, app, s.now().Sub(heardAt), watched) {
-			s.heardAt[app.id] = heardAt
-			return false
+	over, calls := map[wire.AppID]bool{}, map[string]int{}
+	// In a random order, every app gets its turn, however many of its namespace are silent.
+	for _, at := range rand.Perm(len(apps)) {
+		app := apps[at]
+		s.heardAt[app.id] = later(cmp.Or(heardBefore[app.id], app.learnedAt), app.renewedAt)
+		silence := s.now().Sub(s.heardAt[app.id])
+		if over[app.id] = ended[app.id]; !over[app.id] && silence < silenceOfGonePod || calls[app.id.Namespace] == callsPerNamespace {
+			continue
+		}
+		over[app.id] = over[app.id] || s.abandoned(ctx, app, silence, watched)
+		if over[app.id] || s.canLookUp(app) {
+			calls[app.id.Namespace]++
+		}
+		if !over[app.id] {
+			continue
 		}
 		log.Info("removing the data of an app that is over", "app", app.id.String())
 		callEach(ctx, app.knownTo, func(ctx context.Context, node *answer) {
@@ -111,9 +125,11 @@ func (s *Surveyor) endFinished(ctx context.Context, answers []*answer, apps []*a
 				log.Error(err, "could not end an app; the next survey tries again", "app", app.id.String(), "node", node.Name)
 			}
 		})
-		return true
-	})
+	}
+	return slices.DeleteFunc(apps, func(app *appView) bool { return over[app.id] })
 }
+
+func (s *Surveyor) canLookUp(app *appView) bool { return s.pods != nil && app.info.Pod != "" }
 
 // timeWithQuorum says for how long most nodes have answered. Silence from before that proves nothing:
 // the driver may have been renewing on the other side of a partition.
@@ -129,10 +145,7 @@ func (s *Surveyor) timeWithQuorum(answers []*answer) time.Duration {
 }
 
 func (s *Surveyor) abandoned(ctx context.Context, app *appView, silence, watched time.Duration) bool {
-	if silence < silenceOfGonePod {
-		return false
-	}
-	if s.pods == nil || app.info.Pod == "" {
+	if !s.canLookUp(app) {
 		return min(silence, watched) >= silenceOfUnknownPod
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)

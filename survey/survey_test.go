@@ -128,3 +128,23 @@ func TestRestartsDoNotPassForRenewals(t *testing.T) {
 	}
 	assert.Empty(t, surveyor.Run(t.Context(), cluster.Members(), 1).Apps)
 }
+
+func TestOneNamespacesSilentAppsCostASurveyFewLookups(t *testing.T) {
+	cluster := nodetest.Start(t, 1, nodetest.Insecure)
+	apps := []wire.AppID{{Namespace: "quiet", App: nodetest.App(0).App}}
+	for number := range 100 {
+		apps = append(apps, nodetest.App(number))
+	}
+	for _, app := range apps {
+		_, err := cluster.Client.Renew(t.Context(), cluster.Nodes[0].URL, app, wire.AppInfo{Pod: "driver"})
+		require.NoError(t, err)
+	}
+	lookups := map[string]int{}
+	surveyor := survey.New(cluster.Client, func(_ context.Context, namespace, _, _ string) (bool, error) {
+		lookups[namespace]++
+		return namespace != "quiet", nil
+	})
+	report := surveyor.Run(t.Context(), []wire.Member{silenced(t, cluster.Nodes[0], time.Minute)}, 1)
+	assert.Len(t, report.Apps, 100)
+	assert.Equal(t, map[string]int{"default": 16, "quiet": 1}, lookups)
+}

@@ -29,6 +29,7 @@ type nodeFlags struct {
 	copies              int
 	capacity, minFree   string
 	security            securityFlags
+	objectStore         objectStoreFlags
 	evacuateOnExit      bool
 	repairAfter         time.Duration
 }
@@ -55,6 +56,7 @@ func nodeCommand() *cobra.Command {
 	flags.DurationVar(&f.repairAfter, "repair-after", survey.DefaultRepairAfter, "in this node's own surveys, how long a node may be gone before its copies are made again")
 	flags.BoolVar(&f.evacuateOnExit, "evacuate-on-exit", false, "on SIGTERM, first move all data to other nodes, until a second signal; for disks that go with the process")
 	f.security.addTo(command)
+	f.objectStore.addTo(flags)
 	cobra.CheckErr(errors.Join(command.MarkFlagRequired("name"), command.MarkFlagRequired("data-dir")))
 	command.MarkFlagsMutuallyExclusive("peers", "peers-service")
 	return command
@@ -128,7 +130,7 @@ func (f nodeFlags) config() (config shufflenode.Config, err error) {
 	if config.Store.MinFree, err = parseReserve(f.minFree); err != nil {
 		return config, fmt.Errorf("--min-free: %w", err)
 	}
-	err = f.security.apply(&config)
+	err = errors.Join(f.security.apply(&config), f.objectStore.apply(&config))
 	return config, err
 }
 

@@ -3,12 +3,9 @@ package store
 import (
 	"encoding/json"
 	"errors"
-	"io/fs"
-	"maps"
 	"math"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"shuffleboard.dev/shuffleboard/wire"
@@ -17,7 +14,7 @@ import (
 // admitApp needs mu. It adds an app that the store has not heard of.
 func (s *Store) admitApp(id wire.AppID) error {
 	switch {
-	case s.endedAt.Contains(id):
+	case s.hasEnded(id):
 		return wire.Refuse(wire.AppEnded, "app %s has ended", id)
 	case s.purged:
 		return wire.Refuse(wire.Unavailable, "the node is being deleted")
@@ -26,8 +23,39 @@ func (s *Store) admitApp(id wire.AppID) error {
 	case len(s.apps) >= maxApps:
 		return wire.Refuse(wire.NoRoom, "the node is full: it serves its limit of %d apps", maxApps)
 	}
-	s.apps[id] = &app{heardAt: time.Now(), shuffles: map[int32]*shuffle{}}
+	if tenant := s.tenants[id.Namespace]; tenant != nil && !withinShare(tenant.apps+1, int64(maxApps-len(s.apps)-1)) {
+		return wire.Refuse(wire.OverQuota, "namespace %s has its whole share of the %d apps that a node serves", id.Namespace, maxApps)
+	}
+	s.addApp(id)
 	return nil
+}
+
+// hasEnded needs mu.
+func (s *Store) hasEnded(id wire.AppID) bool {
+	_, ended := s.endedAt.get(id.Namespace, id)
+	return ended
+}
+
+// Adopt makes an app known that has data elsewhere, so that the survey sees to its end.
+func (s *Store) Adopt(id wire.AppID) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.admitApp(id)
+}
+
+// IsOver says whether a segment's app has ended, or a removal covers it.
+func (s *Store) IsOver(id wire.SegmentID) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	through, removed := s.removedThrough.get(id.Namespace, id.ShuffleID)
+	return removed && id.Attempt <= through || s.hasEnded(id.AppID)
+}
+
+// Endings changes whenever IsOver does.
+func (s *Store) Endings() uint64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.endings
 }
 
 // lockApp keeps an app from ending. It gives up if admit, which runs under mu, fails before or after the wait.
@@ -132,127 +160,4 @@ func (s *Store) saveInfo(id wire.AppID, info wire.AppInfo) error {
 		err = errors.Join(err, os.MkdirAll(dir, dirMode), os.WriteFile(filepath.Join(dir, appInfoName), text, fileMode))
 	}
 	return err
-}
-
-// RemoveShuffle deletes a shuffle's segments up to and including an attempt, and refuses them from now on.
-func (s *Store) RemoveShuffle(id wire.ShuffleID, through int64) {
-	s.mu.Lock()
-	before, _ := s.removedThrough.Peek(id)
-	s.removedThrough.Add(id, max(before, through))
-	s.mu.Unlock()
-	if shuffle, unlock, err := s.lockShuffle(id, s.known(id.AppID)); err == nil {
-		defer unlock()
-		s.removeSegments(id, shuffle, through)
-	}
-}
-
-// EndApp deletes all of an app, and refuses it from now on.
-func (s *Store) EndApp(id wire.AppID) {
-	s.mu.Lock()
-	if !s.endedAt.Contains(id) {
-		s.endedAt.Add(id, time.Now())
-	}
-	s.mu.Unlock()
-	s.deleteApp(id)
-}
-
-// deleteApp needs the app to be refused already.
-func (s *Store) deleteApp(id wire.AppID) {
-	s.mu.Lock()
-	app := s.apps[id]
-	s.mu.Unlock()
-	if app == nil {
-		return
-	}
-	app.dirs.Lock()
-	defer app.dirs.Unlock()
-
-	s.mu.Lock()
-	shuffles := maps.Clone(app.shuffles)
-	s.mu.Unlock()
-	for number, shuffle := range shuffles {
-		shuffleID := wire.ShuffleID{AppID: id, Shuffle: number}
-		s.removeSegments(shuffleID, shuffle, math.MaxInt64)
-		s.dropIfEmpty(app, shuffleID, shuffle)
-	}
-	for _, disk := range s.disks {
-		s.remove(filepath.Join(disk.appDir(id), appInfoName))
-		s.remove(disk.appDir(id))
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(s.apps, id)
-}
-
-// Purge deletes all data and takes no more. It ends no app: a survey would pass that on to nodes that still serve it.
-func (s *Store) Purge() {
-	s.mu.Lock()
-	s.purged = true
-	s.mu.Unlock()
-	for _, id := range s.appIDs() {
-		s.deleteApp(id)
-	}
-}
-
-func (s *Store) appIDs() []wire.AppID {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Collect(maps.Keys(s.apps))
-}
-
-func (s *Store) removeSegments(id wire.ShuffleID, shuffle *shuffle, through int64) {
-	s.mu.Lock()
-	attempts := slices.Collect(maps.Keys(shuffle.segments))
-	s.mu.Unlock()
-	for _, attempt := range attempts {
-		if attempt <= through {
-			key := wire.SegmentID{ShuffleID: id, Attempt: attempt}
-			s.mu.Lock()
-			at := shuffle.segments[attempt]
-			s.forget(shuffle, key)
-			s.unlock()
-			s.remove(s.path(key, at))
-		}
-	}
-}
-
-// drop deletes one segment, unless another file has replaced the one meant.
-func (s *Store) drop(id wire.SegmentID, meant entry) {
-	shuffle, unlock, err := s.lockShuffle(id.ShuffleID, s.known(id.AppID))
-	if err != nil {
-		return
-	}
-	defer unlock()
-	s.mu.Lock()
-	current := shuffle.segments[id.Attempt].serial == meant.serial
-	if current {
-		s.forget(shuffle, id)
-	}
-	s.unlock()
-	if current {
-		s.remove(s.path(id, meant))
-	}
-}
-
-func (s *Store) dropIfEmpty(app *app, id wire.ShuffleID, shuffle *shuffle) {
-	s.mu.Lock()
-	empty := len(shuffle.segments) == 0
-	s.mu.Unlock()
-	if !empty {
-		return
-	}
-	// The directories go first: once the catalog forgets the shuffle, a commit may make them again.
-	for _, disk := range s.disks {
-		s.remove(disk.shuffleDir(id))
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(app.shuffles, id.Shuffle)
-}
-
-// remove deletes a file or an empty directory. What a broken disk keeps is found again at the next start.
-func (s *Store) remove(path string) {
-	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		s.config.Log.Error(err, "could not delete")
-	}
 }

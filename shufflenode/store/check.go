@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"iter"
 	"os"
 	"time"
 
@@ -30,7 +29,7 @@ func (s *Store) Doubt(id wire.SegmentID) {
 // doubt needs mu.
 func (s *Store) doubt(id wire.SegmentID, at entry) {
 	s.setHealth(id, at, wire.Unverified)
-	s.files.evict(id)
+	s.files.evict(at.key(id))
 	select {
 	case s.doubts <- struct{}{}:
 	default:
@@ -40,9 +39,8 @@ func (s *Store) doubt(id wire.SegmentID, at entry) {
 // setHealth needs mu, and leaves alone a file that has replaced the one meant.
 func (s *Store) setHealth(id wire.SegmentID, meant entry, to wire.Health) {
 	if at, ok := s.lookUp(id); ok && at.serial == meant.serial {
-		at.health = to
-		shuffle := s.shuffle(id.ShuffleID)
-		shuffle.segments[id.Attempt], shuffle.inventory = at, nil
+		at.health, at.blocks = to, meant.blocks
+		s.shuffle(id.ShuffleID).set(id.Attempt, at)
 	}
 }
 
@@ -73,7 +71,7 @@ func (s *Store) verifyDoubted(ctx context.Context, buffer []byte) {
 			if ctx.Err() != nil {
 				return
 			}
-			s.verify(id, buffer)
+			s.verify(id, wire.Unverified, buffer)
 		}
 	}
 }
@@ -91,33 +89,51 @@ func (s *Store) nextUnverified() (batch []wire.SegmentID) {
 	return batch
 }
 
-func (s *Store) verify(id wire.SegmentID, buffer []byte) {
+// verify checks a segment that still has the given health, and with it all others in its file.
+func (s *Store) verify(id wire.SegmentID, health wire.Health, buffer []byte) {
 	s.mu.Lock()
 	at, exists := s.lookUp(id)
 	s.mu.Unlock()
-	if !exists {
+	if !exists || at.health != health {
 		return
 	}
 	file, err := s.open(id, at)
-	if err == nil {
-		err = file.Verify(buffer)
-		file.Release()
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		s.drop(id, at)
+	if err != nil {
+		s.judge(id, at, err)
 		return
 	}
+	defer file.Release()
+	if at.pack == nil {
+		at.blocks = file.Segment.Blocks
+		s.judge(id, at, file.Segment.Verify(buffer))
+		return
+	}
+	for number, fault := range file.Pack.Verify(file, at.pack.size) {
+		id.Attempt = file.Pack.Members[number].Attempt
+		s.mu.Lock()
+		member, _ := s.lookUp(id)
+		s.mu.Unlock()
+		if member.pack == at.pack {
+			s.judge(id, member, fault)
+		}
+	}
+}
+
+func (s *Store) judge(id wire.SegmentID, at entry, fault error) {
 	verdict := wire.Unreadable
 	switch {
-	case err == nil:
+	case errors.Is(fault, fs.ErrNotExist):
+		s.drop(id, at)
+		return
+	case fault == nil:
 		verdict = wire.Sound
-	case errors.Is(err, segment.ErrCorrupt), errors.Is(err, segment.ErrMalformed), errors.Is(err, segment.ErrNewerVersion):
+	case errors.Is(fault, segment.ErrCorrupt), errors.Is(fault, segment.ErrMalformed), errors.Is(fault, segment.ErrNewerVersion):
 		verdict = wire.Torn
 	default:
 		s.mayHaveUnreadable = true
 	}
-	if err != nil && verdict != at.health {
-		s.config.Log.Error(err, "a copy fails its check", "segment", id.String())
+	if fault != nil && verdict != at.health {
+		s.config.Log.Error(fault, "a copy fails its check", "segment", id.String())
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -149,7 +165,7 @@ func (s *Store) retryUnreadable(buffer []byte) {
 	samples := s.samplePerDisk(wire.Unreadable)
 	s.mayHaveUnreadable = len(samples) > 0
 	for number, sample := range samples {
-		s.verify(sample.id, buffer)
+		s.verify(sample.id, wire.Unreadable, buffer)
 		s.mu.Lock()
 		if at, held := s.lookUp(sample.id); !held || at.health != wire.Unreadable {
 			s.doubtAll(number, wire.Unreadable)
@@ -182,21 +198,6 @@ func (s *Store) doubtAll(disk uint8, health wire.Health) {
 	for id, at := range s.entries() {
 		if at.disk == disk && at.health == health {
 			s.doubt(id, at)
-		}
-	}
-}
-
-// entries needs mu. Its order is random.
-func (s *Store) entries() iter.Seq2[wire.SegmentID, entry] {
-	return func(yield func(wire.SegmentID, entry) bool) {
-		for appID, app := range s.apps {
-			for number, shuffle := range app.shuffles {
-				for attempt, at := range shuffle.segments {
-					if !yield(wire.SegmentID{ShuffleID: wire.ShuffleID{AppID: appID, Shuffle: number}, Attempt: attempt}, at) {
-						return
-					}
-				}
-			}
 		}
 	}
 }

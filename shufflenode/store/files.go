@@ -1,52 +1,75 @@
 package store
 
 import (
+	"cmp"
+	"encoding/hex"
 	"errors"
 	"fmt"
-	"math"
+	"io"
 	"os"
-
-	"github.com/hashicorp/golang-lru/v2/simplelru"
-	"golang.org/x/sys/unix"
+	"slices"
+	"time"
 
 	"shuffleboard.dev/shuffleboard/segment"
 	"shuffleboard.dev/shuffleboard/wire"
 )
 
-const (
-	// MaxCachedFiles bounds the segments that stay open between reads.
-	MaxCachedFiles       = 4096
-	maxCachedDirectories = 16 << 20
-)
-
-// DescriptorLimit is how many files and connections the process may have open.
-func DescriptorLimit() int {
-	var limit unix.Rlimit
-	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // It fails only on a bad argument.
-	return int(min(limit.Cur, math.MaxInt32))
-}
-
 // ErrMissing says that the store has no such segment.
 var ErrMissing = errors.New("no such segment")
 
-// File is an open segment. It stays readable until Release, even if it is removed.
+// File is an open segment or an open pack. It stays readable until Release, even if it is removed.
 type File struct {
-	*segment.Reader
+	// One of these two is nil.
+	Segment *segment.Reader
+	Pack    *segment.Pack
+	// Stored says which of the store's packs it is.
+	Stored *Pack
+
 	store *Store
 	file  *os.File
 	// users counts the cache as one.
 	users int
 }
 
-// Acquire opens a segment, or shares one that is open. Any error but ErrMissing means a damaged copy.
+// Place is where a store has a segment.
+type Place struct {
+	// Pack is nil for a segment in a file of its own.
+	Pack         *Pack
+	Member       uint16
+	Held, Usable bool
+}
+
+// Places looks up the segments of a read.
+func (s *Store) Places(id wire.ShuffleID, attempts []int64) []Place {
+	s.activity.Add(1)
+	places := make([]Place, len(attempts))
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	shuffle := s.shuffle(id)
+	if shuffle == nil {
+		return places
+	}
+	if shuffle.firstReadAt.IsZero() {
+		shuffle.firstReadAt = time.Now()
+	}
+	for i, attempt := range attempts {
+		at, held := shuffle.segments[attempt]
+		places[i] = Place{at.pack, at.member, held, held && at.health.Usable()}
+	}
+	return places
+}
+
+// Acquire opens the file that holds a segment, or shares it if it is open. Any error but ErrMissing means a damaged copy.
 func (s *Store) Acquire(id wire.SegmentID) (*File, error) {
 	for {
 		s.mu.Lock()
-		cached := s.files.share(id)
+		cached := s.files.share(fileKey{segment: id})
 		var at entry
 		exists := cached != nil
 		if !exists {
-			at, exists = s.lookUp(id)
+			if at, exists = s.lookUp(id); at.pack != nil {
+				cached = s.files.share(at.key(id))
+			}
 		}
 		s.mu.Unlock()
 		if cached != nil {
@@ -61,7 +84,7 @@ func (s *Store) Acquire(id wire.SegmentID) (*File, error) {
 		now, _ := s.lookUp(id)
 		unchanged := now.serial == at.serial
 		if unchanged && err == nil {
-			s.files.add(id, file)
+			s.files.add(at.key(id), file)
 		}
 		s.unlock()
 		if err == nil {
@@ -75,81 +98,85 @@ func (s *Store) Acquire(id wire.SegmentID) (*File, error) {
 }
 
 func (s *Store) open(id wire.SegmentID, at entry) (*File, error) {
-	path := s.path(id, at)
+	if at.pack != nil {
+		return s.openPack(at.pack)
+	}
+	return s.openFile(s.path(id, at), func(file *File) (err error) {
+		file.Segment, err = segment.Open(file.file, at.size)
+		if err == nil && (file.Segment.Attempt != id.Attempt || !BelongsTo(id.ShuffleID, file.Segment.Identity)) {
+			return fmt.Errorf("%w: the file holds another segment", segment.ErrCorrupt)
+		}
+		return err
+	})
+}
+
+func (s *Store) openPack(pack *Pack) (*File, error) {
+	return s.openFile(s.packPath(pack), func(file *File) (err error) {
+		file.Stored = pack
+		file.Pack, err = segment.OpenPack(file.file, pack.size)
+		if err == nil && !BelongsTo(pack.shuffle, file.Pack.Members[0].Identity) {
+			return fmt.Errorf("%w: the pack holds another shuffle", segment.ErrCorrupt)
+		}
+		return err
+	})
+}
+
+// BelongsTo says whether a segment's footer names the shuffle.
+func BelongsTo(shuffle wire.ShuffleID, id segment.Identity) bool {
+	return id.Shuffle == shuffle.Shuffle && hex.EncodeToString(id.App[:]) == shuffle.App
+}
+
+func (s *Store) openFile(path string, parse func(*File) error) (file *File, err error) {
 	if err := s.config.FailIO("open", path); err != nil {
 		return nil, err
 	}
-	file, err := os.Open(path)
-	if err != nil {
+	file = &File{store: s, users: 1}
+	if file.file, err = os.Open(path); err != nil {
 		return nil, err
 	}
-	reader, err := segment.Open(file, at.size)
-	if err == nil && (reader.Attempt != id.Attempt || reader.Shuffle != id.Shuffle || fmt.Sprintf("%x", reader.App) != id.App) {
-		err = fmt.Errorf("%w: the file holds another segment", segment.ErrCorrupt)
-	}
-	if err != nil {
-		_ = file.Close()
+	if err := parse(file); err != nil {
+		_ = file.file.Close()
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return &File{Reader: reader, store: s, file: file, users: 1}, nil
+	return file, nil
 }
 
 // ReadAt reads the file as it is stored.
 func (f *File) ReadAt(buffer []byte, offset int64) (int, error) { return f.file.ReadAt(buffer, offset) }
+
+// Member gives the number of an attempt in the file's pack, if it is there.
+func (f *File) Member(attempt int64) (int, bool) {
+	return slices.BinarySearchFunc(f.Pack.Members, attempt, func(m segment.Member, attempt int64) int { return cmp.Compare(m.Attempt, attempt) })
+}
+
+// Describe gives the footer and the origin of the segment for which the file was acquired.
+func (f *File) Describe(attempt int64) segment.Member {
+	if f.Pack == nil {
+		return segment.Member{Footer: f.Segment.Footer, Origin: f.Segment.Origin}
+	}
+	member, _ := f.Member(attempt)
+	return f.Pack.Members[member]
+}
+
+// Stream gives the chunks and the end mark of that segment.
+func (f *File) Stream(attempt int64) (io.ReaderAt, error) {
+	if f.Pack == nil {
+		return f, nil
+	}
+	member, _ := f.Member(attempt)
+	return f.Pack.Stream(f, member)
+}
+
+func (f *File) footprint() int {
+	if f.Pack == nil {
+		return f.Segment.Footprint()
+	}
+	return f.Pack.Footprint()
+}
 
 // Release ends one use of the file.
 func (f *File) Release() {
 	f.store.mu.Lock()
 	defer f.store.unlock()
 	f.store.files.release(f)
-}
-
-// fileCache keeps the most recently read segments open. The store's mu guards it.
-type fileCache struct {
-	recent    *simplelru.LRU[wire.SegmentID, *File]
-	footprint int
-	unused    []*os.File
-}
-
-func newFileCache() *fileCache {
-	c := &fileCache{}
-	c.recent = newLRU(min(MaxCachedFiles, DescriptorLimit()/4), func(_ wire.SegmentID, file *File) {
-		c.footprint -= file.Footprint()
-		c.release(file)
-	})
-	return c
-}
-
-func (c *fileCache) share(id wire.SegmentID) *File {
-	file, ok := c.recent.Get(id)
-	if ok {
-		file.users++
-	}
-	return file
-}
-
-func (c *fileCache) add(id wire.SegmentID, file *File) {
-	c.evict(id)
-	file.users++
-	c.footprint += file.Footprint()
-	c.recent.Add(id, file)
-	for c.footprint > maxCachedDirectories {
-		c.recent.RemoveOldest()
-	}
-}
-
-func (c *fileCache) evict(id wire.SegmentID) { c.recent.Remove(id) }
-
-func (c *fileCache) clear() { c.recent.Purge() }
-
-func (c *fileCache) release(file *File) {
-	if file.users--; file.users == 0 {
-		c.unused = append(c.unused, file.file)
-	}
-}
-
-func (c *fileCache) takeUnused() []*os.File {
-	unused := c.unused
-	c.unused = nil
-	return unused
 }

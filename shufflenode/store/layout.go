@@ -2,7 +2,9 @@ package store
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -16,13 +18,33 @@ const (
 	closedMarkName = "closed"
 )
 
+var (
+	partialName = regexp.MustCompile(`^upload-[0-9]+\.partial$`)
+	packName    = regexp.MustCompile(`^[0-9a-f]{16}\.pack$`)
+)
+
 func (d *disk) appDir(id wire.AppID) string { return filepath.Join(d.dir, id.Namespace+"."+id.App) }
 
 func (d *disk) shuffleDir(id wire.ShuffleID) string {
 	return filepath.Join(d.appDir(id.AppID), strconv.Itoa(int(id.Shuffle)))
 }
 
+// Owns says whether a store can have made an item of this name in its data directory.
+func Owns(name string) bool {
+	_, isApp := parseAppDir(name)
+	return isApp || partialName.MatchString(name)
+}
+
+func newPackName() string { return fmt.Sprintf("%016x.pack", rand.Uint64()) }
+
+func (s *Store) packPath(pack *Pack) string {
+	return filepath.Join(s.disks[pack.disk].shuffleDir(pack.shuffle), pack.name)
+}
+
 func (s *Store) path(id wire.SegmentID, at entry) string {
+	if at.pack != nil {
+		return s.packPath(at.pack)
+	}
 	return filepath.Join(s.disks[at.disk].shuffleDir(id.ShuffleID), fmt.Sprintf("%d-%d.seg", id.Attempt, at.mapIndex))
 }
 

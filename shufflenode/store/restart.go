@@ -3,11 +3,12 @@ package store
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 
+	"shuffleboard.dev/shuffleboard/segment"
 	"shuffleboard.dev/shuffleboard/wire"
 )
 
@@ -21,7 +22,7 @@ func bootID() []byte {
 func (s *Store) load(number uint8) {
 	disk := s.disks[number]
 	for _, item := range s.list(disk.dir) {
-		if partial, _ := filepath.Match(partialPattern, item.Name()); partial {
+		if partialName.MatchString(item.Name()) {
 			s.remove(filepath.Join(disk.dir, item.Name()))
 		} else if id, ok := parseAppDir(item.Name()); ok && item.IsDir() {
 			s.loadApp(number, id)
@@ -31,13 +32,13 @@ func (s *Store) load(number uint8) {
 
 func (s *Store) loadApp(number uint8, id wire.AppID) {
 	if s.apps[id] == nil {
-		s.apps[id] = &app{heardAt: time.Now(), shuffles: map[int32]*shuffle{}}
+		s.addApp(id)
 	}
 	app, dir := s.apps[id], s.disks[number].appDir(id)
 
 	var info wire.AppInfo
 	if text, err := os.ReadFile(filepath.Join(dir, appInfoName)); err == nil && json.Unmarshal(text, &info) == nil {
-		app.info = info
+		app.info = info.Printable()
 	}
 
 	// Nothing is synced, so files are known to be whole only if the page cache has lived since a clean stop.
@@ -58,24 +59,59 @@ func (s *Store) loadApp(number uint8, id wire.AppID) {
 func (s *Store) loadShuffle(app *app, id wire.ShuffleID, found entry) {
 	shuffle := app.ensureShuffle(id.Shuffle)
 	for _, item := range s.list(s.disks[found.disk].shuffleDir(id)) {
-		attempt, mapIndex, ok := parseSegmentName(item.Name())
 		stat, err := item.Info()
-		if !ok || err != nil || !stat.Mode().IsRegular() {
+		if err != nil || !stat.Mode().IsRegular() {
 			continue
 		}
-		key := wire.SegmentID{ShuffleID: id, Attempt: attempt}
-		found.size, found.mapIndex = stat.Size(), mapIndex
-		// A crash while a copy replaced another can leave both. The newer one is the better.
-		if twin, exists := shuffle.segments[attempt]; exists {
-			if twinStat, err := os.Stat(s.path(key, twin)); err == nil && twinStat.ModTime().After(stat.ModTime()) {
+		if attempt, mapIndex, ok := parseSegmentName(item.Name()); ok {
+			found.size, found.mapIndex = stat.Size(), mapIndex
+			key := wire.SegmentID{ShuffleID: id, Attempt: attempt}
+			if s.hasNewer(shuffle, key, stat) {
 				s.remove(s.path(key, found))
 				continue
 			}
-			s.remove(s.path(key, twin))
+			s.count(app.tenant, found.size)
+			s.remove(s.put(shuffle, key, found))
+		} else if packName.MatchString(item.Name()) {
+			s.loadPack(app, &Pack{shuffle: id, name: item.Name(), disk: found.disk, size: stat.Size()}, stat, found.health)
 		}
-		s.used.Add(found.size)
-		s.put(shuffle, key, found)
 	}
+}
+
+func (s *Store) loadPack(app *app, pack *Pack, stat fs.FileInfo, health wire.Health) {
+	file, err := s.openPack(pack)
+	if err != nil {
+		s.config.Log.Error(err, "could not open a pack; its segments count as lost")
+		if errors.Is(err, segment.ErrCorrupt) {
+			s.remove(s.packPath(pack))
+		} else {
+			app.unopened = append(app.unopened, s.packPath(pack))
+		}
+		return
+	}
+	defer file.Release()
+	shuffle := app.shuffles[pack.shuffle.Shuffle]
+	for number, member := range file.Pack.Members {
+		if key := (wire.SegmentID{ShuffleID: pack.shuffle, Attempt: member.Attempt}); !s.hasNewer(shuffle, key, stat) {
+			s.remove(s.put(shuffle, key, pack.entry(number, member, health)))
+		}
+	}
+	if pack.live == 0 {
+		s.remove(s.packPath(pack))
+	} else {
+		s.count(app.tenant, pack.size)
+	}
+}
+
+// hasNewer picks between two copies, which a crash can leave of a merge or of a repair. The newer one is the better.
+func (s *Store) hasNewer(shuffle *shuffle, id wire.SegmentID, than fs.FileInfo) bool {
+	twin, exists := shuffle.segments[id.Attempt]
+	if !exists {
+		return false
+	}
+	stat, err := os.Stat(s.path(id, twin))
+	// A pack wins a tie, because it was synced.
+	return err == nil && (stat.ModTime().After(than.ModTime()) || stat.ModTime().Equal(than.ModTime()) && twin.pack != nil)
 }
 
 // markClosed spares the next start from verifying the apps whose segments are all sound.

@@ -31,7 +31,7 @@ func (r Reserve) String() string {
 }
 
 // pickDisk takes turns among the disks that work, fit the length, and have at least half the room of the emptiest.
-func (s *Store) pickDisk(length int64) (uint8, error) {
+func (s *Store) pickDisk(length int64) uint8 {
 	rooms := make([]int64, len(s.disks))
 	for i, disk := range s.disks {
 		if rooms[i] = disk.room(s.config.MinFree); rooms[i] < length {
@@ -43,37 +43,50 @@ func (s *Store) pickDisk(length int64) (uint8, error) {
 	most := slices.Max(rooms)
 	for turn := s.nextDisk.Add(1); ; turn++ {
 		if i := turn % uint64(len(rooms)); 2*rooms[i] >= most {
-			return uint8(i), s.checkRoom(s.disks[i], length, length)
+			return uint8(i)
 		}
 	}
 }
 
 // claim counts bytes as used before they are written.
-func (s *Store) claim(disk *disk, bytes int64) error {
-	s.used.Add(bytes)
-	err := s.checkRoom(disk, bytes, 0)
+func (s *Store) claim(disk *disk, tenant *tenant, bytes int64) error {
+	if s.count(tenant, bytes); tenant == nil {
+		return nil
+	}
+	err := s.checkRoom(disk, tenant, bytes, 0)
 	if err != nil {
-		s.used.Add(-bytes)
+		s.count(tenant, -bytes)
 	}
 	return err
 }
 
-// checkRoom refuses unless the disk can take the unwritten bytes, and the capacity the unclaimed ones.
-func (s *Store) checkRoom(disk *disk, unwritten, unclaimed int64) error {
-	if disk.room(s.config.MinFree) < unwritten {
+func (s *Store) count(tenant *tenant, bytes int64) {
+	if s.used.Add(bytes); tenant != nil {
+		tenant.bytes.Add(bytes)
+	}
+}
+
+// checkRoom refuses unless the disk can take the unwritten bytes, and the capacity and the quota the unclaimed ones.
+func (s *Store) checkRoom(disk *disk, tenant *tenant, unwritten, unclaimed int64) error {
+	onDisk := disk.room(s.config.MinFree)
+	if onDisk < unwritten {
 		return wire.Refuse(wire.NoRoom, "the disk is full: the segment does not fit above its minimum free space of %s", s.config.MinFree)
 	}
 	if s.leftOfCapacity() < unclaimed {
 		return wire.Refuse(wire.NoRoom, "the node is full: the segment does not fit in its capacity of %d bytes", s.config.Capacity)
 	}
-	return nil
+	// One disk's room is usually enough to tell, which spares a look at the others.
+	if s.allowance(tenant, min(onDisk, s.leftOfCapacity())) >= unclaimed {
+		return nil
+	}
+	return s.checkQuota(tenant, unclaimed)
 }
 
 func (s *Store) leftOfCapacity() int64 {
 	if s.config.Capacity == 0 {
 		return math.MaxInt64
 	}
-	return s.config.Capacity - s.used.Load() - s.segments.Load()*lastBlock
+	return s.config.Capacity - s.used.Load() - s.storedFiles.Load()*lastBlock
 }
 
 // room counts a file system once, however many of the directories are on it.

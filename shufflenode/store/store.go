@@ -34,7 +34,9 @@ type Config struct {
 	MinFree  Reserve
 	// MaxSegments defaults to 2,000,000.
 	MaxSegments int64
-	// FailIO, if set, can fail the operations "create", "write", "rename" and "open" on a path, to test disk faults.
+	// NeverMerge keeps each segment in a file of its own.
+	NeverMerge bool
+	// FailIO, if set, can fail the operations "create", "write", "rename", "open" and, after a merge, "remove", to test disk faults.
 	FailIO func(operation, path string) error
 	Log    logr.Logger
 }
@@ -48,50 +50,31 @@ type Store struct {
 	// used counts uploads under way too.
 	used     atomic.Int64
 	segments atomic.Int64
+	// storedFiles counts packs, and segments that are not in one.
+	storedFiles atomic.Int64
+	quotas      atomic.Pointer[wire.Quotas]
+	// activity rises with every read and every piece of an upload.
+	activity atomic.Uint64
 	nextDisk atomic.Uint64
 
-	doubts      chan struct{}
-	stopChecker func()
+	doubts         chan struct{}
+	stopBackground func()
 	// mayHaveUnreadable spares a healthy store a walk of its catalog at each probe. Only the checker uses it.
 	mayHaveUnreadable bool
 
 	// mu guards the catalog below, and is never held during I/O.
 	mu             sync.Mutex
 	apps           map[wire.AppID]*app
+	tenants        map[string]*tenant
 	serial         uint32
 	files          *fileCache
-	endedAt        *simplelru.LRU[wire.AppID, time.Time]
-	removedThrough *simplelru.LRU[wire.ShuffleID, int64]
+	endedAt        *tombstones[wire.AppID, time.Time]
+	removedThrough *tombstones[wire.ShuffleID, int64]
 	purged         bool
-}
-
-type app struct {
-	// dirs is shared by whatever adds or removes the app's files, and exclusive for the end of the app.
-	dirs sync.RWMutex
-
-	info     wire.AppInfo
-	saved    bool
-	renewed  bool
-	heardAt  time.Time
-	shuffles map[int32]*shuffle
-}
-
-type shuffle struct {
-	// dirs orders the commits and removals of a shuffle, so that files and catalog agree.
-	dirs sync.Mutex
-
-	segments map[int64]entry
-	// inventory caches the packed list, and is nil after a change.
-	inventory wire.Inventory
-}
-
-type entry struct {
-	size     int64
-	mapIndex int32
-	// serial tells a file from the one that replaced it.
-	serial uint32
-	disk   uint8
-	health wire.Health
+	// endings counts the ends of apps and the removals of shuffles.
+	endings uint64
+	// uncachedAt is when a segment was last found to have left the page cache.
+	uncachedAt time.Time
 }
 
 // Open locks the directories, drops unfinished uploads and lists what was committed.
@@ -108,18 +91,23 @@ func Open(config Config) (*Store, error) {
 		config:         config,
 		doubts:         make(chan struct{}, 1),
 		apps:           map[wire.AppID]*app{},
+		tenants:        map[string]*tenant{},
 		files:          newFileCache(),
-		endedAt:        newLRU[wire.AppID, time.Time](rememberedEnds, nil),
-		removedThrough: newLRU[wire.ShuffleID, int64](rememberedRemovals, nil),
+		endedAt:        newTombstones[wire.AppID, time.Time](rememberedEnds),
+		removedThrough: newTombstones[wire.ShuffleID, int64](rememberedRemovals),
 	}
+	s.SetQuotas(wire.Quotas{})
 	if err := s.openDisks(); err != nil {
 		s.unlockDisks()
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	var checker sync.WaitGroup
-	checker.Go(func() { s.check(ctx) })
-	s.stopChecker = func() { cancel(); checker.Wait() }
+	var background sync.WaitGroup
+	background.Go(func() { s.check(ctx) })
+	if !config.NeverMerge {
+		background.Go(func() { s.mergeWhereItPays(ctx) })
+	}
+	s.stopBackground = func() { cancel(); background.Wait() }
 	return s, nil
 }
 
@@ -147,7 +135,7 @@ func (s *Store) openDisks() error {
 
 // Close releases the disks. Nothing else may be using the store.
 func (s *Store) Close() {
-	s.stopChecker()
+	s.stopBackground()
 	s.markClosed()
 	s.mu.Lock()
 	defer s.unlockDisks()
@@ -167,52 +155,6 @@ func (s *Store) unlock() {
 	s.mu.Unlock()
 	for _, file := range unused {
 		_ = file.Close()
-	}
-}
-
-// lookUp needs mu.
-func (s *Store) lookUp(id wire.SegmentID) (entry, bool) {
-	shuffle := s.shuffle(id.ShuffleID)
-	if shuffle == nil {
-		return entry{}, false
-	}
-	found, ok := shuffle.segments[id.Attempt]
-	return found, ok
-}
-
-// shuffle needs mu, and gives nil for one that is unknown.
-func (s *Store) shuffle(id wire.ShuffleID) *shuffle {
-	if app := s.apps[id.AppID]; app != nil {
-		return app.shuffles[id.Shuffle]
-	}
-	return nil
-}
-
-// ensureShuffle needs mu.
-func (a *app) ensureShuffle(id int32) *shuffle {
-	if a.shuffles[id] == nil {
-		a.shuffles[id] = &shuffle{segments: map[int64]entry{}}
-	}
-	return a.shuffles[id]
-}
-
-// put needs mu. The entry's bytes are already counted.
-func (s *Store) put(shuffle *shuffle, id wire.SegmentID, added entry) {
-	s.forget(shuffle, id)
-	s.serial++
-	added.serial = s.serial
-	shuffle.segments[id.Attempt], shuffle.inventory = added, nil
-	s.segments.Add(1)
-}
-
-// forget needs mu.
-func (s *Store) forget(shuffle *shuffle, id wire.SegmentID) {
-	if old, ok := shuffle.segments[id.Attempt]; ok {
-		delete(shuffle.segments, id.Attempt)
-		shuffle.inventory = nil
-		s.segments.Add(-1)
-		s.used.Add(-old.size)
-		s.files.evict(id)
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 	"shuffleboard.dev/shuffleboard/wire"
 )
 
-// A summary tells of the newest ends only, to stay small. Others are found by the silence of their drivers.
+// A summary tells of each namespace's newest ends only, to stay small. Others are found by the silence of their drivers.
 const (
 	reportedEnds  = 256
 	reportEndsFor = time.Hour
@@ -35,16 +35,19 @@ func (s *Store) Summary() wire.Summary {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	summary.Segments = int(s.segments.Load())
-	if room < fullBelow || working == 0 || s.segments.Load() >= s.config.MaxSegments {
+	if room < fullBelow || working == 0 || s.segments.Load() >= s.config.MaxSegments || s.allSharesUsed(room) {
 		summary.State = wire.Full
 	}
+	summary.Merging = len(s.mergesDue(0))
 	if s.purged {
 		summary.State = wire.Leaving
 	}
-	ended := s.endedAt.Keys()
-	for _, id := range ended[max(0, len(ended)-reportedEnds):] {
-		if at, _ := s.endedAt.Peek(id); time.Since(at) < reportEndsFor {
-			summary.Ended = append(summary.Ended, id)
+	for _, ofNamespace := range s.endedAt.byNamespace {
+		ended := ofNamespace.Keys()
+		for _, id := range ended[max(0, len(ended)-reportedEnds):] {
+			if at, _ := ofNamespace.Peek(id); time.Since(at) < reportEndsFor {
+				summary.Ended = append(summary.Ended, id)
+			}
 		}
 	}
 	return summary
@@ -53,7 +56,7 @@ func (s *Store) Summary() wire.Summary {
 func (s *Store) summarizeApp(id wire.AppID) (summary wire.AppSummary, live bool) {
 	s.mu.Lock()
 	app := s.apps[id]
-	if app == nil || s.purged || s.endedAt.Contains(id) {
+	if app == nil || s.purged || s.hasEnded(id) {
 		s.mu.Unlock()
 		return summary, false
 	}
@@ -66,6 +69,16 @@ func (s *Store) summarizeApp(id wire.AppID) (summary wire.AppSummary, live bool)
 		}
 	}
 	return summary, true
+}
+
+// Shuffles lists those of which the store has segments.
+func (s *Store) Shuffles() (ids []wire.ShuffleID) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for id := range s.shuffles() {
+		ids = append(ids, id)
+	}
+	return ids
 }
 
 // Inventory lists the store's segments of a shuffle. The caller must not change it.

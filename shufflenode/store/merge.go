@@ -1,0 +1,138 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"shuffleboard.dev/shuffleboard/wire"
+)
+
+const (
+	mergeEvery       = 200 * time.Millisecond
+	restAfterFailure = 5 * time.Second
+)
+
+var errRoomNeeded = errors.New("uploads need the room")
+
+// mergeWhereItPays rewrites small blocks into packs, one pack at a time, until the context ends.
+func (s *Store) mergeWhereItPays(ctx context.Context) {
+	for rest := mergeEvery; sleep(ctx, rest) == nil; {
+		rest = mergeEvery
+		s.sampleCache()
+		s.mu.Lock()
+		due := s.mergesDue(quietAfter)
+		s.mu.Unlock()
+		for _, id := range due {
+			if err := s.merge(ctx, id); err != nil && ctx.Err() == nil && !errors.Is(err, ErrMissing) {
+				s.config.Log.Info("gave up on a merge, which loses nothing", "app", id.AppID.String(), "shuffle", id.Shuffle, "cause", err.Error())
+				rest = restAfterFailure
+			}
+		}
+	}
+}
+
+func sleep(ctx context.Context, duration time.Duration) error {
+	select {
+	case <-ctx.Done():
+	case <-time.After(duration):
+	}
+	return ctx.Err()
+}
+
+func (s *Store) merge(ctx context.Context, id wire.ShuffleID) error {
+	inputs := s.pickInputs(id)
+	batch := s.NewBatch(id)
+	// Closing the inputs is what frees their space, which is slow, so it comes after the commit has unlocked.
+	defer batch.Release()
+	for _, attempt := range slices.Sorted(maps.Keys(inputs)) {
+		batch.Add(attempt)
+	}
+	if len(batch.Members()) < fewestMembers {
+		return ErrMissing
+	}
+	pack := &Pack{shuffle: id, name: newPackName(), size: batch.Size()}
+	pack.disk = s.pickDisk(pack.size)
+	file, err := s.createPartial(s.disks[pack.disk], s.tenant(id.Namespace))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := batch.WritePack(&yieldingWriter{ctx: ctx, file: file, since: time.Now()}); err != nil {
+		return err
+	}
+	// The inputs may have reached the disk long ago, so a power cut must not take their only other form.
+	if err := file.file.Sync(); err != nil {
+		return file.disk.writeFailed(err)
+	}
+	return s.commitPack(pack, file, batch, inputs)
+}
+
+// commitPack swaps the inputs for the pack. A crash in between leaves both, and the next start keeps one.
+func (s *Store) commitPack(pack *Pack, file *claimingFile, batch *Batch, inputs map[int64]entry) error {
+	shuffle, unlock, err := s.lockShuffle(pack.shuffle, s.known(pack.shuffle.AppID))
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	path := s.packPath(pack)
+	if err := file.keepAs(path); err != nil {
+		return err
+	}
+	var unused []string
+	if err = syncDir(filepath.Dir(path)); err == nil {
+		s.mu.Lock()
+		for number, member := range batch.Members() {
+			if shuffle.segments[member.Attempt].serial == inputs[member.Attempt].serial {
+				id := wire.SegmentID{ShuffleID: pack.shuffle, Attempt: member.Attempt}
+				unused = append(unused, s.put(shuffle, id, pack.entry(number, member, wire.Sound)))
+			}
+		}
+		s.unlock()
+	}
+	if len(unused) == 0 {
+		s.count(file.tenant, -pack.size)
+		s.remove(path)
+	}
+	for _, path := range unused {
+		if s.config.FailIO("remove", path) == nil {
+			s.remove(path)
+		}
+	}
+	return err
+}
+
+func syncDir(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
+
+// yieldingWriter puts reads and uploads first. While there are any, the merge rests for as long as it has worked.
+type yieldingWriter struct {
+	ctx      context.Context
+	file     *claimingFile
+	since    time.Time
+	activity uint64
+}
+
+func (w *yieldingWriter) Write(piece []byte) (int, error) {
+	s := w.file.store
+	if activity := s.activity.Load(); activity != w.activity {
+		w.activity = activity
+		_ = sleep(w.ctx, min(time.Since(w.since), time.Second))
+	}
+	if w.since = time.Now(); w.ctx.Err() != nil {
+		return 0, w.ctx.Err()
+	}
+	if s.allowance(w.file.tenant, s.room()) < w.file.claimed {
+		return 0, errRoomNeeded
+	}
+	return w.file.Write(piece)
+}

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package store
+
+// Only Linux can tell, so other systems merge only tiny blocks.
+func hasLeftPageCache(string, int64) bool { return false }

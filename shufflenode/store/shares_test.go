@@ -1,0 +1,38 @@
+package store
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"shuffleboard.dev/shuffleboard/wire"
+)
+
+func TestATenantCannotUseUpTheApps(t *testing.T) {
+	s, err := Open(Config{Dirs: []string{t.TempDir()}})
+	require.NoError(t, err)
+	defer s.Close()
+	app := func(namespace string, number int) wire.AppID {
+		return wire.AppID{Namespace: namespace, App: fmt.Sprintf("%032x", number)}
+	}
+	taken := 0
+	for s.Adopt(app("greedy", taken)) == nil {
+		taken++
+	}
+	assert.Equal(t, 9000, taken)
+	assert.Equal(t, wire.OverQuota, wire.CodeOf(s.Adopt(app("greedy", taken))))
+	require.NoError(t, s.Adopt(app("second", 0)))
+}
+
+func TestTheNamespaceWithTheMostTombstonesForgetsFirst(t *testing.T) {
+	stones := newTombstones[int, bool](10)
+	stones.set("quiet", 0, true)
+	for key := range 100 {
+		stones.set("noisy", key, true)
+	}
+	kept, _ := stones.get("quiet", 0)
+	assert.True(t, kept)
+	assert.Equal(t, []int{91, 92, 93, 94, 95, 96, 97, 98, 99}, stones.byNamespace["noisy"].Keys())
+}

@@ -1,0 +1,189 @@
+package tier
+
+import (
+	"context"
+	"io"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+	"golang.org/x/sync/semaphore"
+)
+
+const (
+	pageSize  = 64 << 10
+	maxStride = 2 << 20
+	// An object counts as being read for this long.
+	activeFor       = 5 * time.Second
+	downloadsAtOnce = 64
+)
+
+type downloader func(ctx context.Context, key key, offset, length int64, to io.Writer) error
+
+// cache turns the small reads of successive reducers into few, large downloads that run ahead of them.
+//
+// Reading ahead is a bet. Each byte downloaded costs a credit, and each byte served earns one and a quarter. With no
+// credit left it downloads exactly what is asked, so reads in any order cost at most a quarter more than they take.
+type cache struct {
+	size     int64
+	download downloader
+	turns    *semaphore.Weighted
+
+	mu     sync.Mutex
+	pages  *simplelru.LRU[pageID, *page]
+	credit int64
+	readAt map[string]time.Time
+}
+
+// pageID needs no app or shuffle, since each name has 64 random bits.
+type pageID struct {
+	name   string
+	number int64
+}
+
+type page struct {
+	ready chan struct{}
+	bytes []byte
+	err   error
+}
+
+func newCache(size int64, download downloader) *cache {
+	pages, _ := simplelru.NewLRU[pageID, *page](int(size/pageSize), nil) // It fails only with no room for a page.
+	return &cache{
+		size: size, download: download, turns: semaphore.NewWeighted(downloadsAtOnce), pages: pages, credit: size, readAt: map[string]time.Time{},
+	}
+}
+
+func (k key) page(number int64) pageID { return pageID{k.name, number} }
+
+// stride says how much to download at once, so that all objects that are being read can stay a stride ahead.
+func (c *cache) stride(key key) int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if time.Since(c.readAt[key.name]) > time.Second {
+		maps.DeleteFunc(c.readAt, func(_ string, at time.Time) bool { return time.Since(at) > activeFor })
+		c.readAt[key.name] = time.Now()
+	}
+	return min(max(c.size/int64(4*len(c.readAt))/pageSize, 1)*pageSize, maxStride)
+}
+
+// read writes a range of an object.
+func (c *cache) read(ctx context.Context, key key, offset, length, stride int64, to io.Writer) error {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	end := offset + length
+	pages := c.request(key, offset, end, stride)
+	for len(pages) > 0 {
+		absent := 0
+		for absent < len(pages) && pages[absent] == nil {
+			absent++
+		}
+		until := min(end, (offset/pageSize+int64(max(1, absent)))*pageSize)
+		var err error
+		if absent > 0 {
+			err = c.downloadInTurn(ctx, key, offset, until-offset, to)
+		} else {
+			err = pages[0].writeTo(ctx, offset%pageSize, until-offset, to)
+		}
+		if err != nil {
+			return err
+		}
+		offset, pages = until, pages[max(1, absent):]
+	}
+	return nil
+}
+
+func (p *page) writeTo(ctx context.Context, from, length int64, to io.Writer) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-p.ready:
+	}
+	if p.err != nil {
+		return p.err
+	}
+	_, err := to.Write(p.bytes[from:][:length])
+	return err
+}
+
+// request gives the pages of a range, with nil for those to download directly, and has the next stride fetched too.
+func (c *cache) request(key key, offset, end, stride int64) (pages []*page) {
+	if offset == end {
+		return nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.credit += (end - offset) * 5 / 4
+	for number := offset / pageSize; number*pageSize < min(key.size, end+stride); number++ {
+		found, cached := c.pages.Get(key.page(number))
+		if !cached && c.credit >= stride {
+			found = c.fetch(key, number, stride)
+		}
+		if wanted := min(end, (number+1)*pageSize) - max(offset, number*pageSize); wanted > 0 {
+			if pages = append(pages, found); found == nil {
+				c.credit -= wanted
+			}
+		}
+	}
+	c.credit = min(c.credit, c.size)
+	return pages
+}
+
+// fetch needs mu. It starts one download of the absent pages from the given one on, and returns that one.
+func (c *cache) fetch(key key, first, stride int64) *page {
+	run := &pageRun{}
+	var length int64
+	for number := first; length < stride && number*pageSize < key.size && !c.pages.Contains(key.page(number)); number++ {
+		size := min(pageSize, key.size-number*pageSize)
+		run.pages, run.sizes = append(run.pages, &page{ready: make(chan struct{})}), append(run.sizes, int(size))
+		c.pages.Add(key.page(number), run.pages[len(run.pages)-1])
+		length += size
+	}
+	c.credit -= length
+	go func() {
+		// Several readers may wait for it, so it outlives the one that began it.
+		ctx, cancel := context.WithTimeout(context.Background(), answerTimeout)
+		defer cancel()
+		err := c.downloadInTurn(ctx, key, first*pageSize, length, run)
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		for i := run.filled; i < len(run.pages); i++ {
+			run.pages[i].err = err
+			close(run.pages[i].ready)
+			c.pages.Remove(key.page(first + int64(i)))
+			c.credit += int64(run.sizes[i])
+		}
+	}()
+	return run.pages[0]
+}
+
+func (c *cache) downloadInTurn(ctx context.Context, key key, offset, length int64, to io.Writer) error {
+	if err := c.turns.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer c.turns.Release(1)
+	return c.download(ctx, key, offset, length, to)
+}
+
+// pageRun takes a download, and releases each page as soon as it is whole.
+type pageRun struct {
+	pages  []*page
+	sizes  []int
+	filled int
+}
+
+func (r *pageRun) Write(piece []byte) (int, error) {
+	for rest := piece; len(rest) > 0; {
+		page, size := r.pages[r.filled], r.sizes[r.filled]
+		if page.bytes == nil {
+			page.bytes = make([]byte, 0, size)
+		}
+		taken := min(len(rest), size-len(page.bytes))
+		if page.bytes, rest = append(page.bytes, rest[:taken]...), rest[taken:]; len(page.bytes) == size {
+			close(page.ready)
+			r.filled++
+		}
+	}
+	return len(piece), nil
+}
