@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"os"
 	"strconv"
 	"sync"
 	"testing"
@@ -16,14 +15,12 @@ import (
 
 // goClientJobs runs the Go examples as Jobs that have nothing but the pod label, under the strictest pod security.
 func goClientJobs(t *testing.T) {
-	const namespace, records = "go-client", 200_000
-	image := os.Getenv("E2E_EXAMPLES_IMAGE")
-	require.NotEmpty(t, image, "E2E_EXAMPLES_IMAGE is not set")
+	const namespace, records = namespacePrefix + "go-client", 200_000
 	kubectl(t, "create", "namespace", namespace)
-	t.Cleanup(func() { _, _ = tryKubectl("delete", "namespace", namespace, "--wait=false") })
+	undo(t, "delete", "namespace", namespace, "--wait=false")
 	kubectl(t, "label", "namespace", namespace, "pod-security.kubernetes.io/enforce=restricted")
 	run := func(program, argument string) (string, error) {
-		return try("", "env", "NAMESPACE="+namespace, "CLUSTER=default", "TIMEOUT=120", "examples/run-as-jobs", image, program, argument)
+		return try("", "env", "NAMESPACE="+namespace, "CLUSTER=default", "TIMEOUT=120", "examples/run-as-jobs", env.examplesImage, program, argument)
 	}
 
 	var sorting sync.WaitGroup

@@ -12,7 +12,7 @@ import (
 // What hack/e2e provides.
 var env struct {
 	helm, sparkHome, power, apiServer string
-	hostAddress                       string
+	examplesImage, hostAddress        string
 	image, sparkImage, pysparkImage   string
 }
 
@@ -22,6 +22,7 @@ func TestMain(m *testing.M) {
 		"E2E_KUBECONFIG": &kubeconfig, "E2E_HELM": &env.helm, "E2E_SPARK_HOME": &env.sparkHome,
 		"E2E_POWER": &env.power, "E2E_API_SERVER": &env.apiServer, "E2E_HOST_ADDRESS": &env.hostAddress,
 		"E2E_IMAGE": &env.image, "E2E_SPARK_IMAGE": &env.sparkImage, "E2E_PYSPARK_IMAGE": &env.pysparkImage,
+		"E2E_EXAMPLES_IMAGE": &env.examplesImage,
 	} {
 		if *value = os.Getenv(name); *value == "" {
 			fmt.Fprintf(os.Stderr, "%s is not set: run these tests with make e2e\n", name)
@@ -45,6 +46,7 @@ func TestHelmRelease(t *testing.T) {
 	scenario(t, "UnknownCluster", unknownCluster)
 	scenario(t, "OwnShuffleManager", ownShuffleManager)
 	scenario(t, "UntidyPySparkPod", untidyPySparkPod)
+	scenario(t, "GoClientJobs", goClientJobs)
 	scenario(t, "DedicatedPool", dedicatedPool)
 	scenario(t, "ForcedDeletion", forcedDeletion)
 	scenario(t, "WrongKeyThenWipedDisks", wrongKeyThenWipedDisks)
