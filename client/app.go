@@ -84,6 +84,9 @@ func open(ctx context.Context, id string, renewal *wire.AppInfo, config Config) 
 		return nil, err
 	}
 	if app.cluster, err = cluster.Connect(ctx, options); err != nil {
+		if wire.CodeOf(err) == wire.Unauthenticated && options.TokenFile == "" {
+			return nil, fmt.Errorf("neither Config.TokenFile nor SHUFFLEBOARD_TOKEN_FILE is set: %w", err)
+		}
 		return nil, err
 	}
 	app.id.Namespace = cmp.Or(app.cluster.Client.Namespace(), app.id.Namespace)

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/binary"
@@ -100,6 +101,9 @@ func (w *Writer) write(key, value []byte) error {
 func (w *Writer) Commit() (Status, error) {
 	if w.err != nil {
 		return Status{}, w.err
+	}
+	if err := cmp.Or(context.Cause(w.workspace.app.life), context.Cause(w.workspace.ctx)); err != nil {
+		return Status{}, w.fail(err)
 	}
 	open, err := w.collector.Settle()
 	if err != nil {

@@ -30,6 +30,7 @@ func run(t *testing.T, program string, args ...string) (stdout, stderr string, e
 
 func TestExamples(t *testing.T) {
 	bin := t.TempDir()
+	t.Setenv("CGO_ENABLED", "0") // It shares the build cache with make build.
 	output, err := exec.Command("go", "build", "-o", bin, "./wordcount", "./terasort").CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	countWords := func(t *testing.T, dir string) string {

@@ -26,20 +26,27 @@ type Lease struct {
 	app     wire.AppID
 	// removed is the set of shuffles to remove again wherever a renewal shows them.
 	removed sync.Map
+
+	renewing     context.Context
+	stopRenewing context.CancelFunc
 }
 
 // NewLease calls no node yet.
-func (c *Cluster) NewLease(app wire.AppID) *Lease { return &Lease{cluster: c, app: app} }
+func (c *Cluster) NewLease(app wire.AppID) *Lease {
+	l := &Lease{cluster: c, app: app}
+	l.renewing, l.stopRenewing = context.WithCancel(c.life)
+	return l
+}
 
-// Keep renews the app now, and then in the background until the cluster is closed.
+// Keep renews the app now, and then in the background until it ends or the cluster is closed.
 func (l *Lease) Keep(ctx context.Context, info wire.AppInfo, period time.Duration) error {
 	renew := func(ctx context.Context, node wire.Member) error { return l.renewOn(ctx, node, info) }
 	if err := l.onEveryMember(ctx, renew); IsFinal(err) {
 		return err
 	}
 	var reported bool
-	go every(l.cluster.life, period, func() {
-		if err := l.onEveryMember(l.cluster.life, renew); IsFinal(err) && !reported && l.cluster.life.Err() == nil {
+	go every(l.renewing, period, func() {
+		if err := l.onEveryMember(l.renewing, renew); IsFinal(err) && !reported && l.renewing.Err() == nil {
 			reported = true
 			l.cluster.Log.Error("Shuffleboard refuses to renew the app", "app", l.app.String(), "cause", err)
 		}
@@ -70,6 +77,7 @@ func (l *Lease) removeOn(ctx context.Context, node wire.Member, shuffle int32) e
 
 // End deletes all of the app's data. The survey tells the nodes that miss it.
 func (l *Lease) End(ctx context.Context) error {
+	l.stopRenewing()
 	// A node that joined in the last few seconds may hold data already.
 	_ = l.cluster.Refresh(ctx)
 	return l.onEveryMember(ctx, func(ctx context.Context, node wire.Member) error {
