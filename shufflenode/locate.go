@@ -72,7 +72,7 @@ func (n *Node) locate(w http.ResponseWriter, r *http.Request) (any, error) {
 	if params.err != nil {
 		return nil, params.err
 	}
-	release, err := n.reserveForRequest(r, maxSearchSize)
+	release, err := n.reserveForSearch(r, maxSearchSize)
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +122,8 @@ func (n *Node) locateUploaded(ctx context.Context, shuffle wire.ShuffleID, locat
 		group := &locations.Found[groups[at.Object]]
 		group.Attempts = append(group.Attempts, attempts[i])
 	}
-	if err != nil {
+	// What the node remembers of a failing bucket cannot be read now either, and is worth waiting for.
+	if err != nil || len(groups) > 0 && n.tier.Problem() != "" {
 		locations.Silent = append(locations.Silent, wire.ObjectStoreName)
 	}
 }

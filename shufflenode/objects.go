@@ -96,8 +96,8 @@ func (n *Node) softenLackOfRoom(err error, namespace string, bytes int64) error 
 	if n.tier.MakesRoom(namespace, bytes) {
 		return wire.Refuse(wire.Busy, "the node is moving data to the object store to make room: %v", err)
 	}
-	if state := n.tier.State(); state != nil && state.Problem != "" {
-		return wire.Refuse(wire.CodeOf(err), "%v; and the node %s", err, state.Problem)
+	if problem := n.tier.Problem(); problem != "" {
+		return wire.Refuse(wire.CodeOf(err), "%v; and the node %s", err, problem)
 	}
 	return err
 }

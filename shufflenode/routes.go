@@ -32,7 +32,7 @@ func (n *Node) routes() http.Handler {
 		{"GET /v1/authorities", anyone, call(n.listAuthorities)},
 		{"POST /v1/login", anyone, call(n.login)},
 		{"GET /v1/members", anyTenant, call(n.listMembers)},
-		{"PUT " + app, owner, call(n.renew)},
+		{"PUT " + app, owner, n.inRenewalTurn(call(n.renew))},
 		{"DELETE " + app, owner, call(n.endApp)},
 		{"DELETE " + shuffle, owner, call(n.removeShuffle)},
 		{"PUT " + shuffle + "/segments/{attempt}", owner, call(n.takeSegment)},

@@ -27,6 +27,7 @@ type Cluster struct {
 	t              testing.TB
 	// binary is empty when the daemons run in the test's own process.
 	binary string
+	flags  []string
 }
 
 // Node is a daemon that can be stopped and started. Its address stays reserved in between.
@@ -42,18 +43,18 @@ type Node struct {
 
 // Start runs nodes with TLS, tokens, two disks each and two copies, unless configure changes that.
 func Start(t testing.TB, nodes int, configure ...func(*shufflenode.Config)) *Cluster {
-	return start(t, "", nodes, configure)
+	return start(t, "", nil, nodes, configure)
 }
 
 // StartProcesses runs each node as a process of the given binary, so that Kill is a real SIGKILL.
 // Each node has two disks and two copies, and FailDisk does not work.
-func StartProcesses(t testing.TB, binary string, nodes int) *Cluster {
-	return start(t, binary, nodes, nil)
+func StartProcesses(t testing.TB, binary string, nodes int, flags ...string) *Cluster {
+	return start(t, binary, flags, nodes, nil)
 }
 
-func start(t testing.TB, binary string, nodes int, configure []func(*shufflenode.Config)) *Cluster {
+func start(t testing.TB, binary string, flags []string, nodes int, configure []func(*shufflenode.Config)) *Cluster {
 	root := t.TempDir()
-	c := &Cluster{Client: wire.NewClient(), CredentialsDir: filepath.Join(root, "credentials"), t: t, binary: binary}
+	c := &Cluster{Client: wire.NewClient(), CredentialsDir: filepath.Join(root, "credentials"), t: t, binary: binary, flags: flags}
 	credentials := c.makeCredentials()
 	t.Cleanup(c.close)
 	for i := range nodes {

@@ -27,6 +27,14 @@ func (n *Node) FilesOfKind(extension string) []string {
 	return slices.DeleteFunc(n.Files(), func(path string) bool { return filepath.Ext(path) != extension })
 }
 
+// IsWriting says whether an upload or a merge has a partial file. It is quick enough to catch one.
+func (n *Node) IsWriting() bool {
+	return slices.ContainsFunc(n.Config.Store.Dirs, func(dir string) bool {
+		partial, _ := filepath.Glob(filepath.Join(dir, "*.partial"))
+		return len(partial) > 0
+	})
+}
+
 // HasWholeFile says whether a file on the node's disks, of its own or a pack, has an output and passes its checks.
 func (n *Node) HasWholeFile(output Output) bool {
 	return IsWhole(n.FileOf(output)) || slices.ContainsFunc(n.FilesOfKind(".pack"), func(path string) bool {

@@ -23,7 +23,7 @@ func (n *Node) startProcess() {
 	for _, dir := range n.Config.Store.Dirs {
 		args = append(args, "--data-dir", dir)
 	}
-	command := exec.Command(n.cluster.binary, args...)
+	command := exec.Command(n.cluster.binary, append(args, n.cluster.flags...)...)
 	log, err := command.StderrPipe()
 	require.NoError(t, err)
 	require.NoError(t, command.Start())

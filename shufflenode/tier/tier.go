@@ -122,6 +122,9 @@ func (t *Tier) State() *wire.ObjectStoreState {
 	return t.state
 }
 
+// Problem is empty unless the bucket is known to fail.
+func (t *Tier) Problem() string { return cmp.Or(t.State(), &wire.ObjectStoreState{}).Problem }
+
 func (t *Tier) works() bool {
 	state := t.State()
 	return state != nil && state.Problem == ""

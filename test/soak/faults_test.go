@@ -1,9 +1,9 @@
 package soak_test
 
 import (
+	"errors"
 	"os"
-	"path/filepath"
-	"slices"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -41,8 +41,38 @@ func (r *run) inject(victim *nodetest.Node) (name string, applied bool) {
 			return os.RemoveAll(victim.Config.Store.Dirs[r.random.IntN(2)]) == nil
 		}},
 	}
+	if r.objects != nil && r.random.IntN(8) == 0 {
+		return r.objects.inject(r.random), true
+	}
 	fault := faults[r.random.IntN(len(faults))]
 	return fault.name, fault.apply()
+}
+
+// killInMerge writes enough for a merge to a healed cluster, and kills the node within moments of the merge's start.
+func (r *run) killInMerge() {
+	node := r.pick(r.random)
+	for range 14 {
+		output := nodetest.TinyBlocks(r.model.shuffle(mergedShuffle), r.model.nextAttempt())
+		if commit, err := node.Put(r.t.Context(), output); err == nil {
+			r.model.acknowledge(output, commit.Holders)
+		}
+	}
+	// A node that is short of room does not merge.
+	for deadline := time.Now().Add(time.Second); time.Now().Before(deadline); time.Sleep(100 * time.Microsecond) {
+		if node.IsWriting() {
+			time.Sleep(time.Duration(r.random.IntN(2000)) * time.Microsecond)
+			r.injected["kill in a merge"]++
+			break
+		}
+	}
+	node.Kill()
+	node.Start()
+	r.surveyUntilNil(func() error {
+		if r.objects == nil && len(node.FilesOfKind(".pack")) == 0 {
+			return errors.New("the merge did not happen after the restart either")
+		}
+		return r.Client.Ready(r.t.Context(), node.URL)
+	})
 }
 
 func whileRunning(node *nodetest.Node, fault func()) bool {
@@ -73,9 +103,9 @@ func (r *run) mendDisks(node *nodetest.Node) {
 	}
 }
 
-// damageFile applies damage at a random offset of a random segment. The daemon may remove the file first.
+// damageFile applies damage at a random offset of a random segment or pack. The daemon may remove the file first.
 func (r *run) damageFile(node *nodetest.Node, damage func(path string, offset int64) error) bool {
-	segments := slices.DeleteFunc(node.Files(), func(path string) bool { return filepath.Ext(path) != ".seg" })
+	segments := node.FilesOfKind([]string{".seg", ".seg", ".pack"}[r.random.IntN(3)])
 	if len(segments) == 0 {
 		return false
 	}
@@ -104,6 +134,7 @@ func (r *run) revive(node *nodetest.Node) {
 }
 
 func (r *run) heal() {
+	r.objects.heal()
 	for _, node := range r.Nodes {
 		if _, err := os.Stat(node.Config.Store.Dirs[0] + brokenSuffix); err == nil {
 			node.Kill()

@@ -15,8 +15,10 @@ import (
 )
 
 const (
-	shuffles   = 3
-	partitions = 6
+	shuffles = 4
+	// Only killInMerge writes to this shuffle, so that it has the pauses that start a merge.
+	mergedShuffle = shuffles - 1
+	partitions    = 6
 )
 
 // model is what a driver would know.
@@ -26,7 +28,7 @@ type model struct {
 	lastAttempt    int64
 	live           map[int64]acknowledged
 	removedThrough map[wire.ShuffleID]int64
-	counts         struct{ Acknowledged, SingleCopies, LostWithTheirOnlyCopy, WholeReads, DamagedReads, Removals int }
+	counts         struct{ Acknowledged, SingleCopies, LostWithTheirOnlyCopy, WholeReads, DamagedReads, Removals, OnlyInBucket int }
 }
 
 type acknowledged struct {
@@ -47,7 +49,11 @@ func (m *model) nextApp() {
 }
 
 func (m *model) pickShuffle(random *rand.Rand) wire.ShuffleID {
-	return wire.ShuffleID{AppID: nodetest.App(m.app), Shuffle: random.Int32N(shuffles)}
+	return m.shuffle(random.Int32N(shuffles))
+}
+
+func (m *model) shuffle(number int32) wire.ShuffleID {
+	return wire.ShuffleID{AppID: nodetest.App(m.app), Shuffle: number}
 }
 
 func (m *model) newOutput(random *rand.Rand) nodetest.Output {
@@ -58,11 +64,14 @@ func (m *model) newOutput(random *rand.Rand) nodetest.Output {
 	if random.IntN(40) == 0 {
 		sizes[random.IntN(partitions)] = segment.MaxChunkPayload + random.IntN(1000)
 	}
+	return nodetest.NewOutput(m.shuffle(random.Int32N(mergedShuffle)), m.nextAttempt(), sizes...)
+}
+
+func (m *model) nextAttempt() int64 {
 	m.mu.Lock()
+	defer m.mu.Unlock()
 	m.lastAttempt++
-	attempt := m.lastAttempt
-	m.mu.Unlock()
-	return nodetest.NewOutput(m.pickShuffle(random), attempt, sizes...)
+	return m.lastAttempt
 }
 
 func (m *model) acknowledge(output nodetest.Output, holders []string) {

@@ -28,6 +28,9 @@ func (r *run) surveyUntilNil(check func() error) {
 // settle requires that every acknowledged segment gets two whole copies, and that removed ones go.
 func (r *run) settle(victim *nodetest.Node) {
 	r.surveyor.Advice = wire.Advice{}
+	if r.objects != nil {
+		r.surveyUntilNil(r.checkBucketWorks)
+	}
 	var short []nodetest.Output
 	for attempt, written := range r.model.live {
 		for _, holder := range written.holders {
@@ -52,20 +55,28 @@ func (r *run) settle(victim *nodetest.Node) {
 	r.surveyUntilNil(r.repeatRemovals)
 }
 
-// wholeCopies reads an output from every node.
+// wholeCopies reads an output from every node. One that is served from the bucket has all the copies that it needs.
 func (r *run) wholeCopies(output nodetest.Output) (copies int) {
-	all := wire.ReadRange{End: partitions}
+	inBucket := false
+	all := wire.ReadRange{End: output.Partitions}
 	for _, node := range r.Nodes {
 		answers, err := node.Get(r.t.Context(), output.ShuffleID, all, output.Attempt)
 		if err != nil || !r.judge(r.t.Context(), node, output, all, answers[0]) {
 			continue
 		}
 		// A daemon can still read a deleted file through a descriptor that it kept, but that is no copy to rely on.
-		if nodetest.IsWhole(node.FileOf(output)) {
+		if node.HasWholeFile(output) {
 			copies++
-		} else {
-			require.NoError(r.t, r.Client.Doubt(r.t.Context(), node.URL, output.SegmentID))
+			continue
 		}
+		require.NoError(r.t, r.Client.Doubt(r.t.Context(), node.URL, output.SegmentID))
+		inBucket = inBucket || r.objects.holds(output)
+	}
+	if inBucket && copies == 0 {
+		r.model.counts.OnlyInBucket++
+	}
+	if inBucket {
+		return max(copies, 2)
 	}
 	return copies
 }
@@ -98,7 +109,7 @@ func (r *run) repeatRemovals() (missed error) {
 	return missed
 }
 
-// endApp ends the app while one node is down, and requires that every node returns to idle.
+// endApp ends the app while one node is down, and requires that every node returns to idle and the bucket empties.
 func (r *run) endApp() {
 	absent := r.pick(r.random)
 	absent.Kill()
@@ -115,7 +126,7 @@ func (r *run) endApp() {
 				return fmt.Errorf("%s is not idle: %+v, files %v", node.Name, summary, files)
 			}
 		}
-		return nil
+		return r.objects.checkEmpty()
 	})
 	r.model.nextApp()
 }

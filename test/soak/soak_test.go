@@ -16,6 +16,7 @@ import (
 
 	"shuffleboard.dev/shuffleboard/shufflenode/nodetest"
 	"shuffleboard.dev/shuffleboard/survey"
+	"shuffleboard.dev/shuffleboard/test/s3test"
 	"shuffleboard.dev/shuffleboard/wire"
 )
 
@@ -29,6 +30,9 @@ const (
 	workers          = 3
 	faultsPerEpisode = 10
 	episodesPerApp   = 8
+	episodesPerMerge = 4
+	// Each kind of bucket gets a run of its own, with this many times fewer faults.
+	bucketShare = 5
 	// A hang outlasts this, so that clients give up in the middle of their calls too.
 	callTimeout = 150 * time.Millisecond
 )
@@ -36,9 +40,11 @@ const (
 // run is the cluster under test, and what is known of it.
 type run struct {
 	*nodetest.Cluster
-	t        *testing.T
-	random   *rand.Rand
-	model    *model
+	t      *testing.T
+	random *rand.Rand
+	model  *model
+	// objects is nil in a run without a bucket.
+	objects  *objectStore
 	surveyor *survey.Surveyor
 	injected map[string]int
 }
@@ -52,14 +58,27 @@ func TestRandomFaults(t *testing.T) {
 	require.NoError(t, err, "%s", output)
 
 	t.Logf("seed %d", *seed)
-	cluster := nodetest.StartProcesses(t, binary, nodes)
+	t.Run("Disks", func(t *testing.T) { soak(t, binary, nil, *faults) })
+	t.Run("Bucket", func(t *testing.T) {
+		s3test.Each(t, func(t *testing.T, server *s3test.Server) {
+			soak(t, binary, newObjectStore(t, server), *faults/bucketShare)
+		})
+	})
+}
+
+func soak(t *testing.T, binary string, objects *objectStore, faults int) {
+	cluster := nodetest.StartProcesses(t, binary, nodes, objects.flags()...)
 	r := &run{
-		Cluster: cluster, t: t, random: rand.New(rand.NewPCG(*seed, 0)), model: newModel(),
+		Cluster: cluster, t: t, random: rand.New(rand.NewPCG(*seed, 0)), model: newModel(), objects: objects,
 		surveyor: survey.New(cluster.Client, nil), injected: map[string]int{},
 	}
 	r.surveyor.RepairAfter = 0
 	total := 0
-	for episode := 1; total < *faults && !t.Failed(); episode++ {
+	for episode := 1; total < faults && !t.Failed(); episode++ {
+		if episode%episodesPerMerge == 1 {
+			r.killInMerge()
+			total++
+		}
 		total += r.episode()
 		if episode%episodesPerApp == 0 {
 			r.endApp()
@@ -70,6 +89,7 @@ func TestRandomFaults(t *testing.T) {
 	t.Logf("%+v", r.model.counts)
 	require.Positive(t, r.model.counts.Acknowledged)
 	require.Positive(t, r.model.counts.WholeReads)
+	require.Equal(t, objects != nil, r.model.counts.OnlyInBucket > 0)
 }
 
 func (r *run) episode() (injected int) {
@@ -143,8 +163,8 @@ func (r *run) readSome(ctx context.Context, node *nodetest.Node, random *rand.Ra
 	if len(outputs) == 0 {
 		return
 	}
-	first := random.Int32N(partitions)
-	wanted := wire.ReadRange{First: first, End: first + 1 + random.Int32N(partitions-first)}
+	first := random.Int32N(outputs[0].Partitions)
+	wanted := wire.ReadRange{First: first, End: first + 1 + random.Int32N(outputs[0].Partitions-first)}
 	var attempts []int64
 	for _, output := range outputs {
 		attempts = append(attempts, output.Attempt)
