@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"shuffleboard.dev/shuffleboard/api/v1alpha1"
+	"shuffleboard.dev/shuffleboard/controllers/prepare"
 )
 
 const dataVolumePrefix = "data-"
@@ -19,6 +20,7 @@ func isData(volume corev1.Volume) bool { return strings.HasPrefix(volume.Name, d
 func (in Install) addVolumes(pod *corev1.PodSpec, cluster string, volumes []v1alpha1.Volume) {
 	daemon := &pod.Containers[0]
 	var hostMounts []corev1.VolumeMount
+	var parents []corev1.Volume
 	hostPaths := map[string]bool{}
 	for i, volume := range volumes {
 		source := volumeSource(cluster, volume)
@@ -31,6 +33,9 @@ func (in Install) addVolumes(pod *corev1.PodSpec, cluster string, volumes []v1al
 			}
 			hostPaths[source.HostPath.Path] = true
 			hostMounts = append(hostMounts, mount)
+			parents = append(parents, corev1.Volume{Name: "parent-of-" + mount.Name, VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{
+				Path: path.Dir(source.HostPath.Path), Type: source.HostPath.Type,
+			}}})
 			dataDir = mount.MountPath
 		}
 		pod.Volumes = append(pod.Volumes, corev1.Volume{Name: mount.Name, VolumeSource: source})
@@ -41,14 +46,15 @@ func (in Install) addVolumes(pod *corev1.PodSpec, cluster string, volumes []v1al
 		daemon.Args = append(daemon.Args, "--evacuate-on-exit")
 	}
 	if len(hostMounts) > 0 {
-		pod.InitContainers = []corev1.Container{in.prepareVolumes(hostMounts, daemon.Resources)}
+		pod.Volumes = append(pod.Volumes, parents...)
+		pod.InitContainers = []corev1.Container{in.prepareVolumes(hostMounts, parents, daemon.Resources)}
 	}
 }
 
 func volumeSource(cluster string, volume v1alpha1.Volume) corev1.VolumeSource {
 	switch {
 	case volume.HostPath != nil:
-		// The pod sees only the cluster's own directory, whatever path the pool names.
+		// The daemon sees only the cluster's own directory, whatever path the pool names.
 		return corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{
 			Path: path.Join(volume.HostPath.Path, OperatorName, cluster), Type: new(corev1.HostPathDirectoryOrCreate),
 		}}
@@ -66,17 +72,17 @@ func volumeSource(cluster string, volume v1alpha1.Volume) corev1.VolumeSource {
 }
 
 // prepareVolumes is the one container that runs as root: the kubelet makes a hostPath root's, and ignores fsGroup.
-func (in Install) prepareVolumes(mounts []corev1.VolumeMount, resources corev1.ResourceRequirements) corev1.Container {
-	prepare := in.Container("prepare-volumes", "prepare-volumes")
-	for _, mount := range mounts {
-		prepare.Args = append(prepare.Args, mount.MountPath)
+func (in Install) prepareVolumes(mounts []corev1.VolumeMount, parents []corev1.Volume, resources corev1.ResourceRequirements) corev1.Container {
+	container := in.Container("prepare-volumes", "prepare-volumes")
+	for i, mount := range mounts {
+		parent := corev1.VolumeMount{Name: parents[i].Name, MountPath: prepare.ParentOf(mount.MountPath), ReadOnly: true}
+		container.Args, container.VolumeMounts = append(container.Args, mount.MountPath), append(container.VolumeMounts, mount, parent)
 	}
-	prepare.VolumeMounts = mounts
-	prepare.Resources = resources
-	prepare.SecurityContext.RunAsNonRoot = new(false)
-	prepare.SecurityContext.RunAsUser = new(int64(0))
-	prepare.SecurityContext.Capabilities.Add = []corev1.Capability{"CHOWN"}
-	return prepare
+	container.Resources = resources
+	container.SecurityContext.RunAsNonRoot = new(false)
+	container.SecurityContext.RunAsUser = new(int64(0))
+	container.SecurityContext.Capabilities.Add = []corev1.Capability{"CHOWN"}
+	return container
 }
 
 // capacity is the most that a daemon may store, or 0 for no limit. The daemon cannot see the size limit of an
