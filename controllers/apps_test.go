@@ -27,7 +27,7 @@ func (s *suite) testSegmentLocations(t *testing.T) {
 		require.Len(c, status.Shuffles, 1)
 		require.Positive(c, status.Nodes[0].UsedBytes)
 		require.Equal(c, v1alpha1.ShuffleStatus{
-			Namespace: "default", AppName: name, App: app.App, Shuffle: 2, Segments: 4, Bytes: status.Shuffles[0].Bytes,
+			Namespace: "default", AppName: `nightly?<b>"%s?[2J`, App: app.App, Shuffle: 2, Segments: 4, Bytes: status.Shuffles[0].Bytes,
 			Locations: []v1alpha1.Location{{Node: "n1", Segments: 4, Maps: "0-2,5"}, {Node: "n2", Segments: 4, Maps: "0-2,5"}},
 		}, status.Shuffles[0])
 		require.Equal(c, v1alpha1.NodeStatus{

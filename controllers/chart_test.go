@@ -51,10 +51,21 @@ func TestCRDFitsInTheAnnotationOfKubectlApply(t *testing.T) {
 }
 
 func (s *suite) testRights(t *testing.T) {
+	s.create(t, clusterManifest("rights", `{}`))
+	review := authorizationv1.ResourceAttributes{Verb: "create", Group: "authentication.k8s.io", Resource: "tokenreviews"}
+	eventually(t, func(c *assert.CollectT) {
+		require.True(c, s.may(t, "shuffleboard-rights", review))
+		require.True(c, s.may(t, "shuffleboard-rights",
+			authorizationv1.ResourceAttributes{Verb: "watch", Group: "discovery.k8s.io", Resource: "endpointslices", Namespace: namespace}))
+	})
 	for account, refused := range map[string][]authorizationv1.ResourceAttributes{
 		"shuffleboard": {
 			{Verb: "get", Resource: "secrets", Namespace: "default", Name: "shuffleboard"},
 			{Verb: "list", Resource: "secrets", Namespace: namespace},
+			{Verb: "create", Resource: "secrets", Namespace: "default"},
+			{Verb: "create", Group: "authentication.k8s.io", Resource: "tokenreviews"},
+			{Verb: "create", Group: "rbac.authorization.k8s.io", Resource: "clusterrolebindings"},
+			{Verb: "bind", Group: "rbac.authorization.k8s.io", Resource: "clusterroles", Name: "cluster-admin"},
 			{Verb: "create", Group: "apps", Resource: "daemonsets", Namespace: "default"},
 			{Verb: "patch", Resource: "pods", Namespace: "default"},
 			{Verb: "create", Resource: "pods", Namespace: "default"},
@@ -62,6 +73,8 @@ func (s *suite) testRights(t *testing.T) {
 		},
 		"shuffleboard-rights": {
 			{Verb: "get", Resource: "secrets", Namespace: namespace, Name: "shuffleboard"},
+			{Verb: "get", Resource: "secrets", Namespace: namespace, Name: "shuffleboard-rights--ca"},
+			{Verb: "create", Group: "authorization.k8s.io", Resource: "subjectaccessreviews"},
 			{Verb: "list", Group: "discovery.k8s.io", Resource: "endpointslices", Namespace: "default"},
 		},
 	} {
@@ -69,11 +82,8 @@ func (s *suite) testRights(t *testing.T) {
 			assert.False(t, s.may(t, account, action), "%s: %v", account, action)
 		}
 	}
-	s.create(t, clusterManifest("rights", `{}`))
-	eventually(t, func(c *assert.CollectT) {
-		require.True(c, s.may(t, "shuffleboard-rights",
-			authorizationv1.ResourceAttributes{Verb: "watch", Group: "discovery.k8s.io", Resource: "endpointslices", Namespace: namespace}))
-	})
+	s.deleteCluster(t, "rights")
+	eventually(t, func(c *assert.CollectT) { require.False(c, s.may(t, "shuffleboard-rights", review)) })
 }
 
 func (s *suite) may(t *testing.T, account string, action authorizationv1.ResourceAttributes) bool {

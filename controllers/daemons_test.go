@@ -22,6 +22,7 @@ import (
 	"shuffleboard.dev/shuffleboard/controllers/workloads"
 	"shuffleboard.dev/shuffleboard/identity"
 	"shuffleboard.dev/shuffleboard/shufflenode"
+	"shuffleboard.dev/shuffleboard/shufflenode/kubelogin"
 	"shuffleboard.dev/shuffleboard/shufflenode/nodetest"
 	"shuffleboard.dev/shuffleboard/shufflenode/store"
 	"shuffleboard.dev/shuffleboard/wire"
@@ -34,8 +35,9 @@ type daemon struct {
 	pod  *corev1.Pod
 	dir  string
 	// mount is the daemon's copy of its Secret, and caller is an administrator's client that follows it.
-	mount  string
-	caller *wire.Client
+	mount   string
+	caller  *wire.Client
+	mounted *identity.Directory
 	// stop ends the daemon at once, and terminate as SIGTERM does.
 	stop, terminate func()
 }
@@ -70,6 +72,15 @@ func (s *suite) remount(t *testing.T, d daemon) {
 			require.NoError(t, identity.Files(s.secret(t, volume.Secret.SecretName).Data).Write(d.mount))
 		}
 	}
+}
+
+// reload remounts a Secret that has changed, and waits until the daemon uses it.
+func (s *suite) reload(t *testing.T, d daemon) {
+	before := d.mounted.Current()
+	eventually(t, func(c *assert.CollectT) {
+		s.remount(t, d)
+		require.NotSame(c, before, d.mounted.Current())
+	})
 }
 
 func (s *suite) daemonSet(t *testing.T, cluster, pool string) *appsv1.DaemonSet {
@@ -136,9 +147,12 @@ func (s *suite) runDaemon(t *testing.T, pod *corev1.Pod) daemon {
 	s.remount(t, d)
 	mounted, err := identity.OpenDirectory(d.mount, identity.Options{ServerName: d.flag("--tls-server-name"), NoTLS: d.flag("--no-tls") != ""})
 	require.NoError(t, err)
-	d.caller = identity.PeerClient(mounted.Current)
+	d.mounted, d.caller = mounted, identity.PeerClient(mounted.Current)
 	t.Cleanup(d.caller.Close)
 	config := shufflenode.Config{Name: pod.Spec.NodeName, Copies: 2, Credentials: mounted, Store: store.Config{Dirs: []string{d.dir}, Capacity: 1 << 26}}
+	reviewer, err := kubelogin.New(s.configOf(pod.Spec.ServiceAccountName), d.flag("--token-audience"))
+	require.NoError(t, err)
+	config.Reviewer = reviewer.Review
 	d.Member = wire.Member{Name: config.Name, URL: config.Scheme() + "://" + listener.Addr().String(), State: wire.Serving}
 	if d.flag("--copies") == "1" {
 		config.Copies = 1

@@ -40,15 +40,17 @@ func (r *reconciler) checkDrivers(ctx context.Context, seen status.Observation, 
 	if err := r.cache.List(ctx, &pods, client.MatchingLabels{v1alpha1.ClusterLabel: seen.Cluster.Name}, client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
-	connected := map[types.UID]bool{}
+	// An app says itself which pod it runs in, and that counts only within its namespace.
+	type driver struct{ namespace, uid string }
+	connected := map[driver]bool{}
 	for _, app := range seen.Apps {
-		connected[types.UID(app.PodUID)] = true
+		connected[driver{app.Namespace, app.PodUID}] = true
 	}
 	settled := map[types.UID]bool{}
 	for _, pod := range pods.Items {
 		if podwebhook.IsExecutor(&pod) {
 			// A driver that was set up by hand names no pod, and these executors may be its.
-			if job := types.UID(pod.Namespace + "/" + pod.Labels["spark-app-selector"]); !connected[""] && r.lacksWiredDriver(&pod, seen.Now) {
+			if job := types.UID(pod.Namespace + "/" + pod.Labels["spark-app-selector"]); !connected[driver{pod.Namespace, ""}] && r.lacksWiredDriver(&pod, seen.Now) {
 				if !settled[job] && !memory.settledDrivers[job] {
 					r.event(&pod, corev1.EventTypeWarning, status.Problem{Reason: v1alpha1.NeverConnectedReason, Message: fmt.Sprintf(
 						"This executor's driver does not use ShuffleCluster %s. Put the label %s on the driver's pod.", seen.Cluster.Name, v1alpha1.ClusterLabel)})
@@ -59,7 +61,7 @@ func (r *reconciler) checkDrivers(ctx context.Context, seen status.Observation, 
 		}
 		start, ran := runTime(&pod, seen.Now)
 		switch {
-		case memory.settledDrivers[pod.UID] || connected[pod.UID]:
+		case memory.settledDrivers[pod.UID] || connected[driver{pod.Namespace, string(pod.UID)}]:
 			settled[pod.UID] = true
 		case pod.Annotations[v1alpha1.BypassedAnnotation] != "":
 			settled[pod.UID] = true
@@ -69,7 +71,7 @@ func (r *reconciler) checkDrivers(ctx context.Context, seen status.Observation, 
 		case ran >= r.ConnectTimeout || finished(&pod) && ran >= roundsToNotice*r.Interval:
 			settled[pod.UID] = true
 			r.event(&pod, corev1.EventTypeWarning, status.Problem{Reason: v1alpha1.NeverConnectedReason, Message: fmt.Sprintf(
-				"No Spark application in this pod has connected to ShuffleCluster %s in %s. The job may set its own spark.shuffle.manager, "+
+				"No application in this pod has connected to ShuffleCluster %s in %s. A Spark job may set its own spark.shuffle.manager, "+
 					"run on Java 8, overwrite JDK_JAVA_OPTIONS, be unable to reach %s, or not have started Spark yet.",
 				seen.Cluster.Name, ran.Round(time.Second), seen.Endpoint)})
 		}

@@ -70,11 +70,19 @@ func (s *suite) testValidation(t *testing.T) {
 		store(`endpoint: s3, bucket: abc, upload: always`):                      `"Always"`,
 		store(`endpoint: s3, bucket: abc, cacheSize: 64m`):                      "at least 1Mi",
 		store(`endpoint: s3, bucket: abc, encryption: {type: S3, kmsKeyID: k}`): "needs the type KMS",
+		store(`endpoint: "[:::]", bucket: abc`):                                 "must be a host",
+		store(`endpoint: s3, bucket: 10.0.0.1`):                                 "bare name of a bucket",
+		store(`endpoint: s3, bucket: a.-b`):                                     "bare name of a bucket",
+		store(`endpoint: s3, bucket: abc, cacheSize: 9E`):                       "at most 1Ti",
 		signIn(``):                    "exactly one of",
 		signIn(`instanceRole: false`): "exactly one of",
 		signIn(`instanceRole: true, secretName: s`): "exactly one of",
 	} {
 		assert.ErrorContains(t, s.Create(t.Context(), decode(t, manifest)[0], client.DryRunAll), cause, manifest)
+	}
+	for _, endpoint := range []string{`s3`, `" HTTPS://S3.example.com/\r\n"`, `"http://[::1]:9000/"`, `"minio.ops:9000"`} {
+		manifest := store(`endpoint: ` + endpoint + `, bucket: " a.b-c/", prefix: "/a/b=c/\n", region: "eu-west-1 "`)
+		assert.NoError(t, s.Create(t.Context(), decode(t, manifest)[0], client.DryRunAll))
 	}
 }
 
@@ -132,7 +140,10 @@ func (s *suite) testPoolSettings(t *testing.T) {
 	require.Equal(t, []corev1.LocalObjectReference{{Name: "registry"}, {Name: "mirror"}}, pod.ImagePullSecrets)
 	require.EqualValues(t, 7, *pod.TerminationGracePeriodSeconds)
 	require.Equal(t, "2Gi", pod.Containers[0].Resources.Limits.Memory().String())
-	require.Len(t, pod.Volumes, 4, "one disk, however its path is typed, and the credentials")
+	require.Len(t, pod.Containers[0].VolumeMounts, 4, "one disk, however its path is typed, and the credentials")
+	require.Equal(t, "/mnt/a/shuffleboard", pod.Volumes[3].HostPath.Path)
+	require.Contains(t, pod.InitContainers[0].VolumeMounts, corev1.VolumeMount{Name: pod.Volumes[3].Name, MountPath: "/data/0-parent", ReadOnly: true})
+	require.Contains(t, pod.Containers[0].Env, corev1.EnvVar{Name: "GOMEMLIMIT", Value: "1717986916"})
 	require.Equal(t, "/mnt/a/shuffleboard/settings", pod.Volumes[0].HostPath.Path)
 	require.Equal(t, "/shuffleboard/settings", pod.Volumes[1].HostPath.Path)
 	require.Equal(t, []string{"prepare-volumes", "/data/0", "/data/2"}, pod.InitContainers[0].Args)

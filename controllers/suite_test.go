@@ -85,6 +85,13 @@ func TestOperator(t *testing.T) {
 		"deletion waits for apps":        s.testDeletionWaitsForApps,
 		"forced deletion with dead node": s.testForcedDeletionWithDeadNode,
 		"deletion with most nodes dead":  s.testDeletionWithMostNodesDead,
+		"tenants":                        s.testTenants,
+		"two replicas never both issue":  s.testTwoIssuers,
+		"rotation":                       s.testRotation,
+		"own certificate":                s.testOwnCertificate,
+		"TLS off":                        s.testTLSOff,
+		"upgrade":                        s.testUpgrade,
+		"network policy":                 s.testNetworkPolicy,
 		"webhook":                        s.testWebhook,
 		"rights":                         s.testRights,
 	}
@@ -137,9 +144,10 @@ func (s *suite) installChart(t *testing.T) (versions []string) {
 	return versions
 }
 
-func (s *suite) operatorConfig() *rest.Config {
+// configOf has the rights of a ServiceAccount in the operator's namespace.
+func (s *suite) configOf(account string) *rest.Config {
 	config := rest.CopyConfig(s.config)
-	config.Impersonate.UserName = "system:serviceaccount:" + namespace + ":shuffleboard"
+	config.Impersonate.UserName = "system:serviceaccount:" + namespace + ":" + account
 	return config
 }
 
@@ -154,7 +162,7 @@ func (s *suite) startReplica(t *testing.T) {
 	port := probe.Addr().(*net.TCPAddr).Port
 	require.NoError(t, probe.Close())
 
-	config := s.operatorConfig()
+	config := s.configOf("shuffleboard")
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return roundTripper(func(request *http.Request) (*http.Response, error) {
 			if request.Method != http.MethodGet {

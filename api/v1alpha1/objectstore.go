@@ -6,12 +6,12 @@ import "k8s.io/apimachinery/pkg/api/resource"
 type ObjectStore struct {
 	// Endpoint is a host with an optional port, such as s3.eu-west-1.amazonaws.com. The scheme is https unless it is given.
 	// +kubebuilder:validation:MaxLength=300
-	// +kubebuilder:validation:XValidation:rule="self.trim().lowerAscii().matches('^(https?://)?([a-z0-9]([-._a-z0-9]*[a-z0-9.])?|[[][0-9a-f:.]+[]])(:[1-9][0-9]{0,4})?/*$')",message="must be a host with an optional scheme and port, such as s3.eu-west-1.amazonaws.com or http://minio:9000, with no bucket, path or password in it"
+	// +kubebuilder:validation:XValidation:rule="self.trim().lowerAscii().matches('^(https?://)?([a-z0-9]([-._a-z0-9]*[a-z0-9.])?|[[][0-9a-f:.]+[]])(:[1-9][0-9]{0,4})?/*$') && isURL((self.contains('://') ? '' : 'https://') + self.trim())",message="must be a host with an optional scheme and port, such as s3.eu-west-1.amazonaws.com or http://minio:9000, with no bucket, path or password in it"
 	Endpoint string `json:"endpoint"`
 
 	// Bucket must exist.
 	// +kubebuilder:validation:MaxLength=80
-	// +kubebuilder:validation:XValidation:rule="self.trim().matches('^/*[a-z0-9][-._a-z0-9]{1,61}[a-z0-9]/*$') && !self.contains('..')",message="must be the bare name of a bucket: 3 to 63 lower-case letters, digits, dots and hyphens, with no s3:// and no path"
+	// +kubebuilder:validation:XValidation:rule="self.trim().matches('^/*[a-z0-9][-._a-z0-9]{1,61}[a-z0-9]/*$') && !self.trim().matches('[.][-.]|-[.]|^/*[0-9]+([.][0-9]+){3}/*$')",message="must be the bare name of a bucket: 3 to 63 lower-case letters, digits, dots and hyphens, with no s3:// and no path"
 	Bucket string `json:"bucket"`
 
 	// Prefix is a folder of the bucket. The cluster keeps to NAME-UID beneath it.
@@ -41,7 +41,7 @@ type ObjectStore struct {
 	Upload string `json:"upload,omitempty"`
 
 	// CacheSize is the memory in which each daemon keeps what it has downloaded. The default is 32Mi.
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1048576 : !quantity(self).isLessThan(quantity('1Mi'))",message="must be a quantity of at least 1Mi, such as 256Mi"
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1048576 && self <= 1099511627776 : !quantity(self).isLessThan(quantity('1Mi')) && !quantity(self).isGreaterThan(quantity('1Ti'))",message="must be a quantity of at least 1Mi and at most 1Ti, such as 256Mi"
 	CacheSize *resource.Quantity `json:"cacheSize,omitempty"`
 
 	Credentials ObjectStoreCredentials `json:"credentials"`

@@ -89,6 +89,9 @@ rules:
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]
     verbs: [create]
+  # The public keys, which let a daemon keep forged tokens away from the API server.
+  - nonResourceURLs: [/openid/v1/jwks]
+    verbs: [get]
 
 ---
 # Source: shuffleboard/templates/rbac.yaml

@@ -25,6 +25,8 @@ type world struct {
 	answers map[string]*Answer
 	use     map[string]Use
 	bytes   int64
+	// uploaded is how many of the shuffle's 10 segments are in a bucket.
+	uploaded int
 }
 
 func newWorld(nodes int) *world {
@@ -49,7 +51,7 @@ func (w *world) run(duration time.Duration) string {
 				answer.State = map[bool]wire.NodeState{false: wire.Serving, true: wire.Evacuated}[w.Traits(name).Leaving]
 			}
 		}
-		w.Plan(w.now, w.spec, maps.Clone(w.answers), []survey.App{{Shuffles: []survey.Shuffle{{Bytes: w.bytes}}}})
+		w.Plan(w.now, w.spec, maps.Clone(w.answers), []survey.App{{Shuffles: []survey.Shuffle{{Bytes: w.bytes, Segments: 10, Uploaded: w.uploaded}}}})
 		for i := range w.objects {
 			w.objects[i].Annotations, _ = w.Annotations(&w.objects[i])
 		}
@@ -141,4 +143,15 @@ func TestDeparture(t *testing.T) {
 	} {
 		require.Equal(t, want, Departure(&corev1.Node{Spec: corev1.NodeSpec{Taints: []corev1.Taint{{Key: taint}}}}), taint)
 	}
+}
+
+func TestTheBucketCountsAsALocation(t *testing.T) {
+	w := newWorld(5)
+	w.bytes = 100
+	require.Equal(t, "GGGGI", w.run(10*time.Minute))
+
+	w = newWorld(5)
+	w.bytes, w.uploaded, w.answers["n4"].SegmentsNotUploaded = 100, 6, 0
+	require.Equal(t, "GGGG-", w.run(time.Minute))
+	require.Equal(t, "GGIII", w.run(10*time.Minute))
 }

@@ -105,6 +105,10 @@ func (in Install) daemon(cluster *v1alpha1.ShuffleCluster, pool v1alpha1.Pool) c
 		Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: memory},
 		Limits:   corev1.ResourceList{corev1.ResourceMemory: memory},
 	})
+	if limit := daemon.Resources.Limits.Memory().Value(); limit > 0 {
+		// Left alone, the collector lets the heap double between runs.
+		daemon.Env = append(daemon.Env, corev1.EnvVar{Name: "GOMEMLIMIT", Value: fmt.Sprint(limit / 5 * 4)})
+	}
 	return daemon
 }
 

@@ -165,7 +165,7 @@ spec:
                     - message: 'must be the bare name of a bucket: 3 to 63 lower-case
                         letters, digits, dots and hyphens, with no s3:// and no path'
                       rule: self.trim().matches('^/*[a-z0-9][-._a-z0-9]{1,61}[a-z0-9]/*$')
-                        && !self.contains('..')
+                        && !self.trim().matches('[.][-.]|-[.]|^/*[0-9]+([.][0-9]+){3}/*$')
                   caSecretName:
                     description: CASecretName names a Secret whose ca.crt signs the
                       endpoint's certificate.
@@ -184,8 +184,10 @@ spec:
                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
-                    - message: must be a quantity of at least 1Mi, such as 256Mi
-                      rule: 'type(self) == int ? self >= 1048576 : !quantity(self).isLessThan(quantity(''1Mi''))'
+                    - message: must be a quantity of at least 1Mi and at most 1Ti,
+                        such as 256Mi
+                      rule: 'type(self) == int ? self >= 1048576 && self <= 1099511627776
+                        : !quantity(self).isLessThan(quantity(''1Mi'')) && !quantity(self).isGreaterThan(quantity(''1Ti''))'
                   credentials:
                     description: ObjectStoreCredentials say how the daemons sign in.
                       They never try another way.
@@ -255,7 +257,9 @@ spec:
                     - message: must be a host with an optional scheme and port, such
                         as s3.eu-west-1.amazonaws.com or http://minio:9000, with no
                         bucket, path or password in it
-                      rule: self.trim().lowerAscii().matches('^(https?://)?([a-z0-9]([-._a-z0-9]*[a-z0-9.])?|[[][0-9a-f:.]+[]])(:[1-9][0-9]{0,4})?/*$')
+                      rule: 'self.trim().lowerAscii().matches(''^(https?://)?([a-z0-9]([-._a-z0-9]*[a-z0-9.])?|[[][0-9a-f:.]+[]])(:[1-9][0-9]{0,4})?/*$'')
+                        && isURL((self.contains(''://'') ? '''' : ''https://'') +
+                        self.trim())'
                   prefix:
                     description: Prefix is a folder of the bucket. The cluster keeps
                       to NAME-UID beneath it.

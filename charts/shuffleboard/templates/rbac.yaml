@@ -47,6 +47,9 @@ rules:
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]
     verbs: [create]
+  # The public keys, which let a daemon keep forged tokens away from the API server.
+  - nonResourceURLs: [/openid/v1/jwks]
+    verbs: [get]
 ---
 # The operator sets the subjects.
 apiVersion: rbac.authorization.k8s.io/v1
