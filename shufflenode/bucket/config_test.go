@@ -64,7 +64,7 @@ func TestWorkloadIdentityGetsItsKeysFromThePodsAgent(t *testing.T) {
 	agent := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		assert.Equal(t, "pod-token", r.Header.Get("Authorization"))
 		_ = json.NewEncoder(w).Encode(map[string]any{
-			"AccessKeyId": s3test.SecondKeys.ID, "SecretAccessKey": s3test.SecondKeys.Secret, "Expiration": time.Now().Add(time.Hour),
+			"AccessKeyId": s3test.FirstKeys.ID, "SecretAccessKey": s3test.FirstKeys.Secret, "Expiration": time.Now().Add(time.Hour),
 		})
 	}))
 	defer agent.Close()
