@@ -178,3 +178,23 @@ func TestAReadThatStopsLeavesNothing(t *testing.T) {
 	r.requireReads(want, in)
 	assert.Len(t, r.app.idleMemory, 1)
 }
+
+func TestMergedSegmentsAreReadAndRemoved(t *testing.T) {
+	t.Parallel()
+	r, shuffle := newRig(t, 2), Shuffle{Maps: 40, Partitions: 100}
+	var statuses []Status
+	var all []pair
+	for index := range shuffle.Maps {
+		pairs := kilobytes(index, 200)
+		for i := range pairs {
+			pairs[i].value = ""
+		}
+		status, err := tryWrite(t, r.app, shuffle, Task{Map: index}, pairs)
+		require.NoError(t, err)
+		statuses, all = append(statuses, status), append(all, pairs...)
+	}
+	r.eventually("the daemons have merged", func() bool { return len(r.files(".pack")) >= 2 })
+	r.requireReads(sorted(all), r.app.Input(shuffle, statuses))
+	require.NoError(t, r.app.Remove(t.Context(), shuffle))
+	r.eventually("the data is gone", func() bool { return len(r.files(".pack"))+len(r.files(".seg")) == 0 })
+}
