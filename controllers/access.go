@@ -30,7 +30,7 @@ const outdatedGrace int64 = 10
 // jobs cannot follow waits. After a failure the credentials of the step before stay in use.
 func (r *reconciler) keepCredentials(ctx context.Context, seen status.Observation, memory *memory) error {
 	cluster := seen.Cluster
-	outcome, err := r.stepCredentials(ctx, seen)
+	outcome, err := r.stepCredentials(ctx, seen, memory)
 	if err == nil {
 		memory.credentials, memory.steppedFor = outcome, cluster.Generation
 		r.hastenMounts(ctx, cluster.Name, outcome.Written)
@@ -50,7 +50,7 @@ func (r *reconciler) keepCredentials(ctx context.Context, seen status.Observatio
 	return errors.Join(err, unusable, r.bindReviewers(ctx))
 }
 
-func (r *reconciler) stepCredentials(ctx context.Context, seen status.Observation) (credentials.Outcome, error) {
+func (r *reconciler) stepCredentials(ctx context.Context, seen status.Observation, memory *memory) (credentials.Outcome, error) {
 	owners, err := r.owners(ctx, seen.Cluster)
 	if err != nil {
 		return credentials.Outcome{}, err
@@ -59,7 +59,11 @@ func (r *reconciler) stepCredentials(ctx context.Context, seen status.Observatio
 	if err := r.cache.List(ctx, &pods, client.MatchingLabels{v1alpha1.ClusterLabel: seen.Cluster.Name}, client.UnsafeDisableDeepCopy); err != nil {
 		return credentials.Outcome{}, err
 	}
-	return r.keeper.Step(ctx, seen.Cluster, owners, useOf(seen, pods.Items), time.Now())
+	use := useOf(seen, pods.Items)
+	if use.Objects == "" && !emptiedForMove(ctx, seen, memory.daemons) {
+		use.Objects = "the removal of ended apps"
+	}
+	return r.keeper.Step(ctx, seen.Cluster, owners, use, time.Now())
 }
 
 // useOf counts wired pods as well as apps: a pod keeps the endpoint that it was given, and may not have connected yet.
@@ -83,6 +87,9 @@ func useOf(seen status.Observation, pods []corev1.Pod) (use credentials.Use) {
 	switch {
 	case seen.Now.IsZero():
 		use.Protocol, use.Objects = "a survey", "a survey"
+	case isDeleted(seen.Cluster):
+		// The daemons must stay as they are, to empty their disks and their bucket.
+		use.Protocol, use.Objects = "the deletion", "the deletion"
 	case len(withObjects) > 0:
 		use.Objects = describeApps(withObjects)
 	case seen.ServingNodes() == 0:

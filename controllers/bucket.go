@@ -29,16 +29,15 @@ func (r *reconciler) emptyBucket(ctx context.Context, seen status.Observation, m
 		state.emptyingSince, state.lastProgress = seen.Now, seen.Now
 	}
 	err := errors.New("no daemon answers")
-	able := slices.DeleteFunc(seen.StoreUsers(), func(d status.Daemon) bool { return !d.Answers() })
-	if len(able) > 0 {
-		call, cancel := context.WithTimeout(ctx, purgeTimeout)
-		defer cancel()
-		err = memory.daemons.EmptyBucket(call, able[state.failures%len(able)].Member().URL)
+	var daemon status.Daemon
+	if able := slices.DeleteFunc(seen.StoreUsers(), func(d status.Daemon) bool { return !d.Answers() }); len(able) > 0 {
+		daemon = able[state.failures%len(able)]
+		err = removeObjects(ctx, memory.daemons, daemon)
 	}
 	switch {
 	case err == nil:
 		return status.Problem{}
-	case wire.CodeOf(err) == wire.Busy:
+	case wire.CodeOf(err) == wire.Busy && daemon.Uploads():
 		state.lastProgress = time.Now()
 	default:
 		state.failures++
@@ -50,4 +49,21 @@ func (r *reconciler) emptyBucket(ctx context.Context, seen status.Observation, m
 		Reason: v1alpha1.ObjectsLeftReason, Message: fmt.Sprintf("any objects under %s stay: %q", location, err.Error()),
 	})
 	return status.Problem{}
+}
+
+// emptiedForMove is false while a daemon is still removing objects from a place that the spec has left, where nobody
+// would remove them later. A live app might upload meanwhile, so with one the daemons' own cleanup has to do.
+func emptiedForMove(ctx context.Context, seen status.Observation, caller *wire.Client) bool {
+	if len(seen.Apps) > 0 || workloads.Location(seen.Cluster, seen.ObjectStore()) == workloads.Location(seen.Cluster, seen.Cluster.Spec.ObjectStore) {
+		return true
+	}
+	users := seen.StoreUsers()
+	i := slices.IndexFunc(users, func(d status.Daemon) bool { return d.Answers() && d.Uploads() })
+	return i < 0 || wire.CodeOf(removeObjects(ctx, caller, users[i])) != wire.Busy
+}
+
+func removeObjects(ctx context.Context, caller *wire.Client, daemon status.Daemon) error {
+	ctx, cancel := context.WithTimeout(ctx, purgeTimeout)
+	defer cancel()
+	return caller.EmptyBucket(ctx, daemon.Member().URL)
 }

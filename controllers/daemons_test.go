@@ -149,7 +149,7 @@ func (s *suite) runDaemon(t *testing.T, pod *corev1.Pod) daemon {
 	require.NoError(t, err)
 	d.mounted, d.caller = mounted, identity.PeerClient(mounted.Current)
 	t.Cleanup(d.caller.Close)
-	config := shufflenode.Config{Name: pod.Spec.NodeName, Copies: 2, Credentials: mounted, Store: store.Config{Dirs: []string{d.dir}, Capacity: 1 << 26}}
+	config := shufflenode.Config{Name: pod.Spec.NodeName, Copies: 2, Credentials: mounted, Tier: d.tier(), Store: store.Config{Dirs: []string{d.dir}, Capacity: 1 << 26}}
 	reviewer, err := kubelogin.New(s.configOf(pod.Spec.ServiceAccountName), d.flag("--token-audience"))
 	require.NoError(t, err)
 	config.Reviewer = reviewer.Review

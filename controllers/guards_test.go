@@ -78,11 +78,7 @@ func (s *suite) testGuards(t *testing.T) {
 		require.Equal(t, nodes[:1], s.guarded(t, nodes), "the other cluster still has data there")
 	})
 
-	edit(t, s, &v1alpha1.ShuffleCluster{}, "guard-b", func(cluster *v1alpha1.ShuffleCluster) {
-		cluster.Annotations = map[string]string{v1alpha1.ForceDeleteAnnotation: "true"}
-	})
-	s.deleteCluster(t, "guard-b")
-	s.awaitGone(t, "guard-b")
+	s.forceDeletion(t, "guard-b")
 	require.Empty(t, s.annotations(t, nodes[0]))
 	require.Equal(t, theirs, s.annotations(t, nodes[1]))
 }

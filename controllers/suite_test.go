@@ -92,6 +92,10 @@ func TestOperator(t *testing.T) {
 		"TLS off":                        s.testTLSOff,
 		"upgrade":                        s.testUpgrade,
 		"network policy":                 s.testNetworkPolicy,
+		"object store":                   s.testObjectStore,
+		"object store moves":             s.testObjectStoreMoves,
+		"wrong bucket":                   s.testWrongBucket,
+		"workload identity":              s.testWorkloadIdentity,
 		"webhook":                        s.testWebhook,
 		"rights":                         s.testRights,
 	}

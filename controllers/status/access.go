@@ -24,8 +24,8 @@ func (o Observation) StoreUsers() []Daemon {
 	return slices.DeleteFunc(slices.Clone(o.Daemons), func(d Daemon) bool { return !workloads.UsesStore(&d.Pod.Spec, o.Cluster, o.ObjectStore()) })
 }
 
-// uploads says whether the daemon has a bucket that works.
-func (d Daemon) uploads() bool {
+// Uploads says whether the daemon has a bucket that works.
+func (d Daemon) Uploads() bool {
 	return d.Answer != nil && d.Answer.ObjectStore != nil && d.Answer.ObjectStore.Problem == ""
 }
 

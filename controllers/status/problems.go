@@ -66,7 +66,7 @@ func (o Observation) Problems() []Problem {
 	}
 	takers := slices.ContainsFunc(o.Daemons, func(d Daemon) bool { return d.Serves() && d.Answer.State == wire.Serving })
 	for _, daemon := range o.Daemons {
-		if !takers && daemon.Answer != nil && daemon.Answer.SegmentsToMove > 0 && !daemon.uploads() {
+		if !takers && daemon.Answer != nil && daemon.Answer.SegmentsToMove > 0 && !daemon.Uploads() {
 			add(v1alpha1.EvacuationBlockedReason, "node %s is leaving, and no node that stays has room for its data", daemon.Node)
 		}
 	}
