@@ -172,6 +172,7 @@ func TestATenantThatStallsEveryTurnLeavesSomeToAnother(t *testing.T) {
 		}
 	}
 	stall(first, keys.Pass("flood", time.Hour), "POST "+shufflePath+"/read?%d", 100)
+	stall(first, keys.Pass("flood", time.Hour), "PUT "+appPath+"?%d", 20)
 	stall(second, keys.PeerPass(time.Hour), "PUT "+shufflePath+"/copies/%d?map=0&partitions=1&origin=n1", 200)
 	stall(first, keys.Pass("flood", time.Hour), "PUT "+shufflePath+"/segments/%d?map=0&partitions=1", 100)
 	eventually(t, "the flood has a lone tenant's turns", func() bool { return first.Summary().Uploads == 64 && second.Summary().Uploads == 128 })
@@ -182,7 +183,28 @@ func TestATenantThatStallsEveryTurnLeavesSomeToAnother(t *testing.T) {
 	found, err := cluster.Client.Locate(t.Context(), first.URL, shuffle, []int64{1})
 	require.NoError(t, err)
 	assert.Len(t, found.Found, 1)
+	_, err = cluster.Client.Renew(t.Context(), first.URL, shuffle.AppID, wire.AppInfo{})
+	assert.NoError(t, err)
 	assert.GreaterOrEqual(t, first.Summary().Uploads, 64, "the flood is still there")
+}
+
+func TestSilentConnectionsMakeRoomForOthers(t *testing.T) {
+	cluster := nodetest.Start(t, 1)
+	node, pass := cluster.Nodes[0], cluster.Credentials().Keys.Pass("etl", time.Hour)
+	kept := node.Dial()
+	require.Empty(t, ask(t, kept, "GET /v1/members", pass))
+	var silent []net.Conn
+	for range 4200 {
+		conn, err := net.Dial("tcp", strings.TrimPrefix(node.URL, "https://"))
+		require.NoError(t, err)
+		defer conn.Close()
+		silent = append(silent, conn)
+	}
+	assert.Empty(t, ask(t, node.Dial(), "GET /readyz", ""))
+	assert.Empty(t, ask(t, kept, "GET /v1/members", pass))
+	require.NoError(t, silent[0].SetReadDeadline(time.Now().Add(time.Second)))
+	_, err := silent[0].Read(make([]byte, 1))
+	assert.ErrorIs(t, err, io.EOF, "the oldest has gone")
 }
 
 // FuzzRequests sends whatever bytes as a tenant, beside another tenant's segment.
