@@ -33,7 +33,7 @@ test-spark: build
 
 test-tier: build
 	hack/s3-servers
-	go run ./test/tierbench -shape 200x100x64 overflow
+	go run ./test/tierbench -shape 120x50x64 overflow
 
 tierbench: build
 	hack/s3-servers

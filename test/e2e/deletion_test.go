@@ -21,7 +21,7 @@ func forcedDeletion(t *testing.T) {
 
 	kubectl(t, "delete", "shufflecluster", "forced", "--wait=false")
 	awaitEvent(t, "default", "forced", v1alpha1.WaitingForAppsReason)
-	awaitCopies(t, "forced", 2*j.run.Paused.Maps)
+	require.ElementsMatch(t, awaitCopies(t, "forced", 2*j.run.Paused.Maps), mapsOnDisk(t, "forced", nodes...))
 	require.Error(t, store.CheckEmpty(t.Context()))
 
 	kubectl(t, "annotate", "shufflecluster", "forced", v1alpha1.ForceDeleteAnnotation+"=true")

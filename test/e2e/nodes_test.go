@@ -12,6 +12,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+
+	"shuffleboard.dev/shuffleboard/segment"
 )
 
 const (
@@ -138,7 +140,7 @@ type heldMap struct {
 	Shuffle, Index int
 }
 
-// mapsOnDisk lists a ShuffleCluster's segment files.
+// mapsOnDisk lists a ShuffleCluster's segments, in files of their own or in packs.
 func mapsOnDisk(t *testing.T, cluster string, nodes ...string) []heldMap {
 	var held []heldMap
 	for _, node := range nodes {
@@ -149,6 +151,15 @@ func mapsOnDisk(t *testing.T, cluster string, nodes ...string) []heldMap {
 			found, attempt := heldMap{Node: node}, 0
 			if _, err := fmt.Sscanf(inApp, "%d/%d-%d.seg", &found.Shuffle, &attempt, &found.Index); err == nil {
 				held = append(held, found)
+			} else if strings.HasSuffix(file, ".pack") {
+				content, err := onDisk(t, node, cluster, "cat "+file)
+				require.NoError(t, err)
+				pack, err := segment.OpenPack(strings.NewReader(content), int64(len(content)))
+				require.NoError(t, err)
+				for _, member := range pack.Members {
+					found.Index = int(member.MapIndex)
+					held = append(held, found)
+				}
 			}
 		}
 	}

@@ -33,6 +33,10 @@ func peerCalls(app string) []string {
 	return []string{
 		"PUT " + app + "/shuffles/0/copies/0?map=0&partitions=1&origin=n1",
 		"GET " + app + "/shuffles/0",
+		"POST " + app + "/shuffles/0/offload",
+		"GET " + app + "/shuffles/0/objects/0000000000000000.pack",
+		"PUT /v1/admin/objects",
+		"DELETE /v1/admin/objects",
 		"GET /v1/admin/summary",
 		"PUT /v1/admin/advice",
 		"PUT /v1/admin/orders",
@@ -69,14 +73,13 @@ func appPath(t *testing.T) string {
 		files, err := filesOn(t, node, "default")
 		require.NoError(t, err)
 		for _, file := range files {
-			if strings.HasSuffix(file, ".seg") {
-				dir, _, _ := strings.Cut(file, "/")
+			if dir, _, inApp := strings.Cut(file, "/"); inApp {
 				namespace, app, _ := strings.Cut(dir, ".")
 				return "/v1/namespaces/" + namespace + "/apps/" + app
 			}
 		}
 	}
-	t.Fatal("no disk has a segment")
+	t.Fatal("no disk has an app")
 	return ""
 }
 

@@ -120,18 +120,24 @@ func (s *Server) start(ctx context.Context) error {
 	}); err != nil {
 		return errors.Join(refusal, err)
 	}
-	if s.Kind == MinIO {
-		return addMinIOUser(ctx, s.Address, SecondKeys)
-	}
 	return nil
 }
 
+// tryOut writes with the second keys, which MinIO honours only some time after the first.
 func (s *Server) tryOut(ctx context.Context) error {
 	bucket, err := s.NewBucket(ctx)
+	if err == nil && s.Kind == MinIO {
+		err = addMinIOUser(ctx, s.Address, SecondKeys)
+	}
 	if err != nil {
 		return err
 	}
-	return bucket.Put(ctx, "ready", "yes")
+	second, err := newClient(s.Address, SecondKeys)
+	if err != nil {
+		return err
+	}
+	_, err = second.PutObject(ctx, bucket.Name, "ready", strings.NewReader("x"), 1, minio.PutObjectOptions{})
+	return err
 }
 
 func newClient(address string, keys Keys) (*minio.Client, error) {
