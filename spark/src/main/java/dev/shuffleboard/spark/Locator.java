@@ -110,11 +110,15 @@ final class Locator {
   }
 
   /** Readers that miss the same holders ask the same daemon, which then searches once. */
+  static int searchTurn(List<String> holders) {
+    return holders.hashCode();
+  }
+
   Search search(int shuffle, List<WantedSegment> segments, BooleanSupplier cancelled) {
     List<Long> attempts =
         segments.stream().map(segment -> segment.attempt).collect(Collectors.toList());
     Search search =
-        Search.make(cluster, shuffle, attempts, segments.get(0).holders.hashCode(), cancelled);
+        Search.make(cluster, shuffle, attempts, searchTurn(segments.get(0).holders), cancelled);
     if (moved.size() + search.found.size() > MAX_MOVES) {
       moved.clear();
     }

@@ -56,11 +56,9 @@ final class Search {
             cluster.shufflePath(shuffle) + "/locate",
             question.toString().getBytes(StandardCharsets.UTF_8));
 
-    List<Member> nodes = new ArrayList<>(cluster.members().all());
-    Collections.rotate(nodes, turn);
     Search outcome = UNANSWERED;
     long deadline = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(TIMEOUT_MILLIS);
-    for (Member node : cluster.suspectsLast(nodes)) {
+    for (Member node : searchers(cluster, turn)) {
       if (cancelled.getAsBoolean() || deadline - System.nanoTime() <= 0) {
         break;
       }
@@ -74,6 +72,12 @@ final class Search {
       }
     }
     return outcome;
+  }
+
+  static List<Member> searchers(Cluster cluster, int turn) {
+    List<Member> nodes = new ArrayList<>(cluster.members().all());
+    Collections.rotate(nodes, turn);
+    return cluster.suspectsLast(nodes);
   }
 
   /** Whether the missing segments may yet be in the object store. */

@@ -56,7 +56,7 @@ final class Upload {
     int lateTries = MAX_LATE_TRIES;
     do {
       boolean servingNodeIsBusy = false;
-      for (Member node : candidates()) {
+      for (Member node : candidates(cluster, cluster.awaitMembers(task::isInterrupted), attempt)) {
         if (servingNodeIsBusy && !node.serving) {
           continue;
         }
@@ -125,11 +125,11 @@ final class Upload {
    * This executor's node, then the other serving ones, then those that are leaving. Attempt ids are
    * consecutive, so starting at the attempt's turn spreads a stage evenly.
    */
-  private List<Member> candidates() {
+  static List<Member> candidates(Cluster cluster, Members members, long attempt) {
     List<Member> serving = new ArrayList<>();
     List<Member> leaving = new ArrayList<>();
     Member own = null;
-    for (Member node : cluster.awaitMembers(task::isInterrupted).all()) {
+    for (Member node : members.all()) {
       if (node.serving && cluster.settings.isOwnNode(node.name)) {
         own = node;
       } else {

@@ -3,6 +3,8 @@ package dev.shuffleboard.spark;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -10,6 +12,7 @@ import org.apache.spark.MapOutputTrackerMaster;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** What readers and the driver make of an object store that does not answer the daemons. */
 @Tag("outage")
@@ -39,10 +42,23 @@ class ObjectStoreTest extends WithDaemons {
   }
 
   @Test
-  void aBucketThatStaysAwayCostsOneStageAttempt() throws Exception {
+  void aBucketThatStaysAwayCostsOneStageAttempt(@TempDir Path keys) throws Exception {
+    Files.writeString(keys.resolve("AWS_ACCESS_KEY_ID"), "unused");
+    Files.writeString(keys.resolve("AWS_SECRET_ACCESS_KEY"), "unused");
+    try (FaultyProxy hangsUp = new FaultyProxy(null)) {
+      replaceDaemons(
+          3,
+          "--object-store",
+          "http://127.0.0.1:" + hangsUp.port() + "/bucket",
+          "--object-store-keys",
+          keys.toString());
+      loseEverythingAndRunAgain();
+    }
+  }
+
+  private void loseEverythingAndRunAgain() throws Exception {
     try (App app = start(Settings.LOST_AFTER + "=100ms")) {
       JavaPairRDD<Integer, byte[]> shuffled = WORK.write(app);
-      silenceBucket(WORK.maps());
       for (int map = 0; map < WORK.maps(); map++) {
         daemons.deleteEveryCopyOfMap(map);
       }

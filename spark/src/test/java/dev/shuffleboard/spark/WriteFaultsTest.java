@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.nio.file.Files;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.apache.spark.SparkException;
 import org.junit.jupiter.api.Test;
@@ -87,6 +88,21 @@ class WriteFaultsTest extends WithDaemons {
     try (App app = start(ON_N1)) {
       WORK.check(WORK.shuffle(app));
       assertEquals(List.of(), daemons.segments("n1"));
+    }
+  }
+
+  @Test
+  void aJobOverQuotaEverywhereFailsAtOnce() throws Exception {
+    daemons.changeCredentials(
+        Map.of("policy.json", "{\"quotas\": {\"namespaces\": {\"etl\": 100000}}}"));
+    try (App app = start(Settings.RETRY_TIMEOUT + "=1h")) {
+      Workload workload = new Workload(1, 2, 1_000, 1_000);
+      Support.assertMentions(
+          assertThrows(SparkException.class, () -> workload.shuffle(app).count()),
+          "Every Shuffleboard node refused the output of map 0",
+          "quotas.namespaces",
+          "(over_quota)");
+      assertEquals(3, daemons.requests("/segments/"));
     }
   }
 
