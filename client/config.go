@@ -121,7 +121,8 @@ func parseEndpoint(text, defaultScheme string) (string, error) {
 	}
 	address = strings.TrimRight(address, "/")
 	parsed, err := url.Parse("//" + address)
-	if err == nil && parsed.Host == address && parsed.Hostname() != "" && (scheme == "http" || scheme == "https") {
+	hasBareIPv6 := strings.Count(address, ":") > 1 && address[0] != '['
+	if err == nil && parsed.Host == address && parsed.Hostname() != "" && !hasBareIPv6 && (scheme == "http" || scheme == "https") {
 		if port, err := strconv.ParseUint(cmp.Or(parsed.Port(), defaultPort), 10, 16); err == nil && port > 0 {
 			return scheme + "://" + net.JoinHostPort(parsed.Hostname(), strconv.FormatUint(port, 10)), nil
 		}

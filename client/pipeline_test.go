@@ -173,20 +173,22 @@ func TestCombinersShrinkWhatIsStored(t *testing.T) {
 func TestATotalThatKeepsGrowingIsCopiedOnlyAFewTimes(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, 1)
-	const values = 50_000
-	shuffle := Shuffle{Maps: 1, Mode: HashMode}
-	status, err := tryWrite(t, r.app, shuffle, Task{}, slices.Repeat([]pair{{"key", "12345678"}}, values))
-	require.NoError(t, err)
-	var longTotals atomic.Int64
-	got, err := drain(r.app.Input(shuffle, []Status{status}).Aggregate(t.Context(), func(_, total, value []byte) []byte {
-		if len(total) > 2<<10 {
-			longTotals.Add(1)
-		}
-		return append(total, value...)
-	}))
-	require.NoError(t, err)
-	requireSame(t, []pair{{"key", strings.Repeat("12345678", values)}}, got)
-	assert.Less(t, longTotals.Load(), int64(values/50))
+	// The first stays in memory, and the second spills.
+	for _, values := range []int{500, 50_000} {
+		shuffle := Shuffle{ID: values, Maps: 1, Mode: HashMode}
+		status, err := tryWrite(t, r.app, shuffle, Task{}, slices.Repeat([]pair{{"key", "12345678"}}, values))
+		require.NoError(t, err)
+		var longTotals atomic.Int64
+		got, err := drain(r.app.Input(shuffle, []Status{status}).Aggregate(t.Context(), func(_, total, value []byte) []byte {
+			if len(total) > 2<<10 {
+				longTotals.Add(1)
+			}
+			return append(total, value...)
+		}))
+		require.NoError(t, err)
+		requireSame(t, []pair{{"key", strings.Repeat("12345678", values)}}, got)
+		assert.Less(t, longTotals.Load(), int64(values/50))
+	}
 }
 
 func TestManyBlocksAndOneHugeGroup(t *testing.T) {
@@ -225,15 +227,17 @@ func TestValuesCanBeSkippedButNotReadTwice(t *testing.T) {
 		if seen += string(group.Key); seen == "a" {
 			continue
 		}
-		for value := range group.Values() {
+		for value, err := range group.Values() {
+			require.NoError(t, err)
 			seen += string(value)
 			break
 		}
-		for _, err = range group.Values() { //nolint:revive // Only the error matters.
+		for _, err := range group.Values() {
+			assert.ErrorIs(t, err, errValuesRead)
+			seen += "!"
 		}
-		assert.ErrorIs(t, err, errValuesRead)
 	}
-	assert.Equal(t, "ab3c5", seen)
+	assert.Equal(t, "ab3!c5!", seen)
 }
 
 // It is not parallel, because it counts the allocations of the whole process, daemons included.
@@ -254,19 +258,25 @@ func TestNothingIsAllocatedPerRecord(t *testing.T) {
 		status, err := writer.Commit()
 		require.NoError(t, err)
 		in, read := r.app.Input(shuffle, []Status{status}), 0
-		for range in.Records(t.Context()) {
-			read++
-		}
-		for range in.Aggregate(t.Context(), Sum) {
-			read++
-		}
-		for group := range in.Groups(t.Context()) {
-			for range group.Values() {
+		tally := func(err error) {
+			if err == nil {
 				read++
 			}
 		}
+		for _, err := range in.Records(t.Context()) {
+			tally(err)
+		}
+		for _, err := range in.Aggregate(t.Context(), Sum) {
+			tally(err)
+		}
+		for group, err := range in.Groups(t.Context()) {
+			tally(err)
+			for _, err := range group.Values() {
+				tally(err)
+			}
+		}
 		runtime.ReadMemStats(&after)
-		assert.Equal(t, 3*count, read)
+		assert.Equal(t, 4*count, read)
 		assert.Less(t, after.Mallocs-before.Mallocs, uint64(count/20), "shuffle %d", id)
 	}
 }

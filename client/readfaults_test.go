@@ -22,11 +22,10 @@ func (r *rig) damage(node string, status Status, offset int64) {
 	require.NoError(r.t, nodetest.ChangeByte(r.fileOf(node, status), offset, 0x55))
 }
 
-func requireLost(t *testing.T, err error, maps ...int) *LostError {
+func requireLost(t *testing.T, err error, maps ...int) {
 	lost, ok := errors.AsType[*LostError](err)
 	require.True(t, ok, "the error is %v", err)
 	require.Equal(t, maps, lost.Maps)
-	return lost
 }
 
 func TestAReadResumesOnTheOtherCopy(t *testing.T) {
@@ -71,12 +70,15 @@ func TestTwoDamagedCopiesMakeOneRead(t *testing.T) {
 
 func TestABlockIsFinishedBeforeTheNextBegins(t *testing.T) {
 	t.Parallel()
-	r, shuffle := newRig(t, 3, func(c *shufflenode.Config) { c.Copies = 3 }), Shuffle{Maps: 2}
+	r, shuffle := newRig(t, 3, func(c *shufflenode.Config) { c.Copies = 3 }), Shuffle{Maps: 2, Partitions: 1}
 	statuses, want := r.write(r.app, shuffle, 400)
 	// The second holder has the next block, but not the rest of the one that the first breaks off.
 	r.damage("n1", statuses[0], 200_000)
-	require.NoError(t, os.Remove(r.fileOf(statuses[0].holders[1], statuses[0])))
-	r.requireReads(want, r.app.Input(shuffle, statuses))
+	second := r.Node(statuses[0].holders[1])
+	second.Stop()
+	require.NoError(t, os.Remove(r.fileOf(second.Name, statuses[0])))
+	second.Start()
+	r.requireReads(want, r.join(func(*Config) {}).Input(shuffle, statuses))
 }
 
 func TestAReadFindsACopyThatHasMoved(t *testing.T) {
@@ -112,7 +114,8 @@ func TestLostMapsAreNamedAndRunAgain(t *testing.T) {
 
 	got, err := drainGroups(t, app.Input(shuffle, tracker.Statuses()))
 	assert.Empty(t, got)
-	lost := requireLost(t, err, 1, 4)
+	requireLost(t, err, 1, 4)
+	lost, _ := errors.AsType[*LostError](err)
 	assert.ErrorContains(t, err, "maps [1 4] of shuffle 7 must run again")
 	assert.ErrorContains(t, err, "n2: ")
 	tracker.Lose(lost)
@@ -156,12 +159,14 @@ func TestAReadThatStopsLeavesNothing(t *testing.T) {
 	r, shuffle := newRig(t, 2), Shuffle{Maps: 3}
 	statuses, want := r.write(r.app, shuffle, 2000)
 	in := r.app.Input(shuffle, statuses)
-	for range in.Records(t.Context()) {
+	for _, err := range in.Records(t.Context()) {
+		require.NoError(t, err)
 		break
 	}
 	assert.Panics(t, func() {
-		for range in.Groups(t.Context()) {
-			require.Positive(t, openSpills(r.config.TempDir))
+		for _, err := range in.Groups(t.Context()) {
+			assert.NoError(t, err)
+			assert.Positive(t, openSpills(r.config.TempDir))
 			panic("in the loop")
 		}
 	})

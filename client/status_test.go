@@ -47,7 +47,7 @@ func FuzzStatus(f *testing.F) {
 }
 
 func FuzzEndpoint(f *testing.F) {
-	for text, want := range map[string]string{"Node": "https://node:7337", "HTTP://[::1]:80//": "http://[::1]:80", "a:0": "", "u@a": "", "a?b": "", "ftp://a": ""} {
+	for text, want := range map[string]string{"Node": "https://node:7337", "HTTP://[::1]:80//": "http://[::1]:80", "a:0": "", "::1": "", "u@a": "", "a?b": "", "ftp://a": ""} {
 		got, _ := parseEndpoint(text, "https")
 		assert.Equal(f, want, got)
 		f.Add(text)

@@ -14,7 +14,7 @@ func TestAPositionTakesOnlyTheChunkThatWasWrittenThere(t *testing.T) {
 	sealer := segment.NewSealer(7)
 	var chunks [][]byte
 	for _, partition := range []int32{3, 3, 5} {
-		chunk := append(new(segment.ChunkHeader)[:], "hello"...)
+		chunk := slices.Concat(new(segment.ChunkHeader)[:], []byte("hello"))
 		sealer.Seal(chunk, partition)
 		chunks = append(chunks, chunk)
 	}

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"io"
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -56,7 +57,7 @@ func TestProtocol(t *testing.T) {
 		var body []byte
 		for _, block := range c.Blocks {
 			for _, payload := range block.Chunks {
-				chunk := append(new(segment.ChunkHeader)[:], payload...)
+				chunk := slices.Concat(new(segment.ChunkHeader)[:], payload)
 				sealer.Seal(chunk, block.Partition)
 				assert.NoError(t, position.Check((*segment.ChunkHeader)(chunk), payload), c.Name)
 				body = append(body, chunk...)

@@ -58,7 +58,9 @@ func Run(ctx context.Context, request Request, take func(Piece) error) error {
 	}()
 	defer func() {
 		cancel()
-		for range queue.full { //nolint:revive // The lanes must be done with the memory.
+		// The lanes must be done with the memory.
+		for unread := range queue.full {
+			queue.recycle(unread)
 		}
 	}()
 	for batch := range queue.full {

@@ -62,7 +62,7 @@ func (r *Runs) Spill(sources ...records.Source) error {
 // Adopt takes over finished runs. Merging by level bounds the open files, and rewrites a record only once per level.
 func (r *Runs) Adopt(files ...*File) error {
 	r.add(0, files...)
-	for level := 0; level < len(r.levels); level++ {
+	for level := 0; level < len(r.levels); level++ { //nolint:intrange // The loop adds levels.
 		for len(r.levels[level]) >= 2*r.width {
 			merged, err := r.mergeFirst(&r.levels[level], r.fitting(r.levels[level]), nil)
 			if err != nil {
