@@ -235,6 +235,10 @@ func (s *suite) testTLSOff(t *testing.T) {
 	require.Equal(t, "http://shuffleboard-clear.ops.svc:7337", environment["SHUFFLEBOARD_ENDPOINT"])
 	_, err := wire.NewClient().Summary(t.Context(), d.URL)
 	require.Equal(t, wire.Unauthenticated, wire.CodeOf(err))
+
+	s.editCluster(t, "clear", func(cluster *v1alpha1.ShuffleCluster) { cluster.Spec.TLS.Disabled = false })
+	s.awaitStopping(t, d.pod)
+	require.NoError(t, handshake(s.runDaemon(t, s.createDaemonPod(t, "clear", "n1")), s.environment(t, "clear")))
 }
 
 // testUpgrade starts from the pods of a release whose daemons had neither TLS nor tokens.
