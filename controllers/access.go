@@ -30,6 +30,7 @@ const outdatedGrace int64 = 10
 // jobs cannot follow waits. After a failure the credentials of the step before stay in use.
 func (r *reconciler) keepCredentials(ctx context.Context, seen status.Observation, memory *memory) error {
 	cluster := seen.Cluster
+	memory.lastStep = time.Now()
 	outcome, err := r.stepCredentials(ctx, seen, memory)
 	if err == nil {
 		memory.credentials, memory.steppedFor = outcome, cluster.Generation

@@ -42,6 +42,8 @@ const (
 	reconcileTimeout = 2 * time.Minute
 	// urgency divides the pause before a round that a departing node waits for.
 	urgency = 10
+	// stepPause keeps rounds in quick succession from each reading the Secrets.
+	stepPause = 2 * time.Second
 )
 
 type reconciler struct {
@@ -65,6 +67,7 @@ type memory struct {
 	credentials credentials.Outcome
 	// steppedFor is the generation of the spec at the last step of the credentials.
 	steppedFor int64
+	lastStep   time.Time
 	// credentialsErr is why the last step failed.
 	credentialsErr error
 	access         atomic.Pointer[identity.Credentials]
@@ -188,8 +191,10 @@ func (r *reconciler) round(ctx context.Context, seen status.Observation, memory 
 	if err := r.observe(ctx, &seen, memory); err != nil {
 		return reconcile.Result{}, err
 	}
-	memory.credentialsErr = r.keepCredentials(ctx, seen, memory)
-	r.applyInEffect(ctx, &seen, memory)
+	if time.Since(memory.lastStep) >= stepPause || len(memory.credentials.Waiting) > 0 {
+		memory.credentialsErr = r.keepCredentials(ctx, seen, memory)
+		r.applyInEffect(ctx, &seen, memory)
+	}
 	if isDeleted(seen.Cluster) {
 		if seen.Deletion = r.windDown(ctx, seen, memory); seen.Deletion.Reason == "" {
 			return r.release(ctx, seen.Cluster)

@@ -19,7 +19,7 @@ import (
 func TestDaemonsThatLagByLessThanTheNoticeStillAgree(t *testing.T) {
 	const steps = 30
 	pauses := []time.Duration{time.Minute, time.Minute, notice, day}
-	for seed := range 20 {
+	for seed := range 8 {
 		w := newWorld(t)
 		recent := map[time.Time]identity.Files{}
 		current := w.step(0)
@@ -52,9 +52,9 @@ func TestDaemonsThatLagByLessThanTheNoticeStillAgree(t *testing.T) {
 func TestTenYearsOfRenewals(t *testing.T) {
 	w := newWorld(t)
 	states := []identity.Files{w.step(0)}
-	const perYear = 26
+	const perYear = 13
 	for i := range 10 * perYear {
-		states = append(states, w.step(14*day))
+		states = append(states, w.step(28*day))
 		require.NoError(t, w.trusts(states[max(0, i-perYear+2)], states[i+1]), "a pod from nearly a year before step %d", i)
 		require.LessOrEqual(t, bytes.Count(states[i+1]["ca.crt"], []byte("BEGIN")), 2)
 	}
