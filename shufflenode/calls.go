@@ -92,6 +92,8 @@ func (n *Node) summarize(http.ResponseWriter, *http.Request) (any, error) {
 }
 
 func (n *Node) purge(http.ResponseWriter, *http.Request) (any, error) {
-	n.store.Purge()
+	if n.store.Purge(); n.tier != nil {
+		n.tier.StopUploads()
+	}
 	return nil, nil
 }

@@ -102,6 +102,10 @@ func (n *Node) takeCopy(w http.ResponseWriter, r *http.Request) (any, error) {
 
 func (n *Node) begin(ctx context.Context, budget *fair.Budget, header wire.Upload) (*store.Upload, func(), error) {
 	if n.tier != nil {
+		// No room that the tier makes would help an app that is refused.
+		if err := n.store.Adopt(header.AppID); err != nil {
+			return nil, nil, err
+		}
 		n.tier.AwaitRoom(ctx, header.Namespace, header.Length)
 	}
 	release, err := queue(ctx, budget, header.Namespace, 1, "uploads")

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/s3utils"
 )
 
 const (
@@ -98,11 +99,24 @@ func (b *Bucket) Put(ctx context.Context, key string, size int64, write func(io.
 		_ = to.Close()
 	})
 	err := b.do(ctx, "write to", func(c *connection) error {
-		_, err := c.Client.PutObject(ctx, b.name, b.prefix+key, from, size, minio.PutObjectOptions{
+		options := minio.PutObjectOptions{
 			PartSize: uint64(max(PartSize, size/maxParts+1)), ConcurrentStreamParts: true, NumThreads: partsAtOnce,
-			SendContentMd5: true, DisableContentSha256: true, ServerSideEncryption: b.encryption, Progress: progress{stall},
-		})
-		return err
+			// The library sends any object to Google in one request, and for an MD5 would hold all of it in memory.
+			SendContentMd5:       size <= PartSize || !s3utils.IsGoogleEndpoint(*c.EndpointURL()),
+			DisableContentSha256: true, ServerSideEncryption: b.encryption, Progress: progress{stall},
+		}
+		// Past its context, the library spends up to a minute on aborting the upload.
+		done := make(chan error, 1)
+		go func() {
+			_, err := c.Client.PutObject(ctx, b.name, b.prefix+key, from, size, options)
+			done <- err
+		}()
+		select {
+		case err := <-done:
+			return err
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	})
 	_ = from.Close()
 	if writing.Wait(); writeErr != nil && !errors.Is(writeErr, io.ErrClosedPipe) {

@@ -41,8 +41,8 @@ func (b *Batch) Add(attempt int64) {
 	b.added.add(entry{size: described.Size(), blocks: described.Blocks}, 1)
 }
 
-// Full says whether the batch makes a pack of the usual size.
-func (b *Batch) Full() bool { return b.added.fills(1) }
+// Full says whether the batch makes a pack of the usual size, or one that can take no other segment.
+func (b *Batch) Full() bool { return b.added.fills(1) || !b.Fits(segment.Footer{}) }
 
 // Bytes is about the size of the pack.
 func (b *Batch) Bytes() int64 { return b.added.bytes }

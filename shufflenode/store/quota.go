@@ -92,11 +92,23 @@ func (s *Store) Crowded(namespace string) bool {
 
 // Fits gives the refusal that an upload of so many bytes would meet now.
 func (s *Store) Fits(namespace string, bytes int64) error {
-	roomiest := slices.MaxFunc(s.disks, func(a, b *disk) int { return cmp.Compare(a.room(s.config.MinFree), b.room(s.config.MinFree)) })
-	return s.checkRoom(roomiest, s.tenant(namespace), bytes, bytes)
+	return s.checkRoom(s.roomiestDisk(), s.tenant(namespace), bytes, bytes)
+}
+
+func (s *Store) roomiestDisk() *disk {
+	return slices.MaxFunc(s.disks, func(a, b *disk) int { return cmp.Compare(a.room(s.config.MinFree), b.room(s.config.MinFree)) })
+}
+
+// InTheWay says whether a namespace's segments keep out an upload of the asker. The default quota depends on what others hold.
+func (s *Store) InTheWay(namespace, asker string, bytes int64) bool {
+	err := s.Fits(asker, bytes)
+	_, field := s.quota(asker)
+	return err != nil && (namespace == asker || field == "" || wire.CodeOf(err) == wire.NoRoom)
 }
 
 // CouldFit says whether a namespace could store so many bytes if the store were empty.
 func (s *Store) CouldFit(namespace string, bytes int64) bool {
-	return s.allowance(&tenant{namespace: namespace}, s.room()+s.used.Load()) > bytes
+	used := s.used.Load()
+	// A segment cannot span disks.
+	return s.allowance(&tenant{namespace: namespace}, s.room()+used) > bytes && s.roomiestDisk().room(s.config.MinFree)+used > bytes
 }

@@ -46,7 +46,8 @@ type catalog struct {
 
 // shelf has the objects of one shuffle.
 type shelf struct {
-	objects   map[string]*Object
+	objects map[string]*Object
+	// segments is nil from the loss of an object until it is next needed, so that losing thousands rebuilds it once.
 	segments  map[int64]Location
 	inventory wire.Inventory
 	usedAt    time.Time
@@ -63,7 +64,7 @@ func (c *catalog) with(id wire.ShuffleID, use func(*shelf)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.shelves[id] == nil {
-		c.shelves[id] = &shelf{objects: map[string]*Object{}, segments: map[int64]Location{}, searching: semaphore.NewWeighted(1)}
+		c.shelves[id] = &shelf{objects: map[string]*Object{}, searching: semaphore.NewWeighted(1)}
 	}
 	c.shelves[id].usedAt = time.Now()
 	use(c.shelves[id])
@@ -78,40 +79,51 @@ func (c *catalog) add(key key, pack *segment.Pack, change func(*Object)) {
 			s.objects[key.name] = object
 		}
 		if change(object); pack != nil && object.Pack == nil {
-			object.Pack = pack
-			s.index(object)
-		}
-	})
-}
-
-func (s *shelf) index(object *Object) {
-	s.inventory = nil
-	for number, member := range object.Pack.Members {
-		s.segments[member.Attempt] = Location{object, number}
-	}
-}
-
-// forget drops the objects of a shuffle that match.
-func (c *catalog) forget(id wire.ShuffleID, match func(*Object) bool) {
-	c.with(id, func(s *shelf) {
-		before := len(s.objects)
-		if maps.DeleteFunc(s.objects, func(_ string, object *Object) bool { return match(object) }); len(s.objects) == before {
-			return
-		}
-		c.losses++
-		s.segments, s.inventory = map[int64]Location{}, nil
-		for _, object := range s.objects {
-			if object.Pack != nil {
+			if object.Pack, s.inventory = pack, nil; s.segments != nil {
 				s.index(object)
 			}
 		}
 	})
 }
 
+func (s *shelf) index(object *Object) {
+	for number, member := range object.Pack.Members {
+		s.segments[member.Attempt] = Location{object, number}
+	}
+}
+
+func (s *shelf) located() map[int64]Location {
+	if s.segments == nil {
+		s.segments = map[int64]Location{}
+		for _, object := range s.objects {
+			if object.Pack != nil {
+				s.index(object)
+			}
+		}
+	}
+	return s.segments
+}
+
+// drop needs mu.
+func (c *catalog) drop(s *shelf, name string) {
+	if object := s.objects[name]; object != nil && object.Pack != nil {
+		c.losses++
+		s.segments, s.inventory = nil, nil
+	}
+	delete(s.objects, name)
+}
+
+// forget drops an object that has left the bucket.
+func (c *catalog) forget(key key) { c.with(key.shuffle, func(s *shelf) { c.drop(s, key.name) }) }
+
 // forgetUnlisted drops the objects with a prefix that a listing, which began at the given time, has not shown.
 func (c *catalog) forgetUnlisted(id wire.ShuffleID, prefix string, began time.Time) {
-	c.forget(id, func(object *Object) bool {
-		return strings.HasPrefix(object.key.name, prefix) && object.listedAt.Before(began)
+	c.with(id, func(s *shelf) {
+		for name, object := range s.objects {
+			if strings.HasPrefix(name, prefix) && object.listedAt.Before(began) {
+				c.drop(s, name)
+			}
+		}
 	})
 }
 
@@ -120,7 +132,7 @@ func (c *catalog) locate(id wire.ShuffleID, attempts []int64, freshSince time.Ti
 	found = make([]Location, len(attempts))
 	c.with(id, func(s *shelf) {
 		for i, attempt := range attempts {
-			if at, known := s.segments[attempt]; known && !at.Object.listedAt.Before(freshSince) {
+			if at, known := s.located()[attempt]; known && !at.Object.listedAt.Before(freshSince) {
 				found[i] = at
 			} else {
 				unknown = append(unknown, attempt)
@@ -165,15 +177,19 @@ func (c *catalog) lossCount() uint64 {
 	return c.losses
 }
 
-// trim drops empty shelves, and the least recently used ones beyond the bound.
-func (c *catalog) trim() {
+// trim drops empty shelves, and the least recently used ones beyond the bound, but none of the kept shuffles.
+func (c *catalog) trim(kept []wire.ShuffleID) {
 	const perObject, perSegment = 256, 64
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	isKept := map[wire.ShuffleID]bool{}
+	for _, id := range kept {
+		isKept[id] = true
+	}
 	footprint := 0
 	for _, id := range slices.SortedFunc(maps.Keys(c.shelves), func(a, b wire.ShuffleID) int { return c.shelves[b].usedAt.Compare(c.shelves[a].usedAt) }) {
 		shelf := c.shelves[id]
-		if footprint > maxCatalogBytes || len(shelf.objects) == 0 && time.Since(shelf.usedAt) > time.Second {
+		if footprint > maxCatalogBytes && !isKept[id] || len(shelf.objects) == 0 && time.Since(shelf.usedAt) > time.Second {
 			delete(c.shelves, id)
 			continue
 		}
@@ -192,7 +208,7 @@ func (c *catalog) inventories(match func(wire.ShuffleID) bool) map[wire.ShuffleI
 	defer c.mu.Unlock()
 	inventories := map[wire.ShuffleID]wire.Inventory{}
 	for id, s := range c.shelves {
-		if len(s.segments) == 0 || !match(id) {
+		if !match(id) || len(s.located()) == 0 {
 			continue
 		}
 		if s.inventory == nil {

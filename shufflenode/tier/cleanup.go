@@ -34,7 +34,12 @@ func (j *janitor) step(ctx context.Context) {
 		return
 	}
 	defer func() { j.last = time.Now() }()
-	t.catalog.trim()
+	var kept []wire.ShuffleID
+	if t.node.Leaving() {
+		// The node can go only while it reports all of its segments as uploaded at once.
+		kept = t.node.Store.Shuffles()
+	}
+	t.catalog.trim(kept)
 	if !t.works() {
 		return
 	}
@@ -65,7 +70,7 @@ func (t *Tier) remove(ctx context.Context, key key) (err error) {
 		err = t.bucket.Delete(ctx, key.String())
 	}
 	if err == nil {
-		t.catalog.forget(key.shuffle, func(object *Object) bool { return object.key == key })
+		t.catalog.forget(key)
 	}
 	return t.note(err)
 }

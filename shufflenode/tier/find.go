@@ -40,14 +40,18 @@ func (t *Tier) Find(ctx context.Context, id wire.ShuffleID, attempts []int64) ([
 		return found, err
 	}
 	defer shared.searching.Release(1)
-	if _, unknown = t.catalog.locate(id, unknown, time.Time{}); len(unknown) > 0 && shared.searchedAt.Before(asked) {
+	openCandidates := func() error {
+		_, unknown = t.catalog.locate(id, unknown, time.Time{})
+		return t.openAll(ctx, t.catalog.unopened(id, "", unknown))
+	}
+	// What an earlier listing has shown comes first, or a long listing would leave no search the time to open anything.
+	err = openCandidates()
+	if _, unknown = t.catalog.locate(id, unknown, time.Time{}); err == nil && len(unknown) > 0 && shared.searchedAt.Before(asked) {
 		began := time.Now()
 		if err = t.list(ctx, id, ""); err == nil {
 			shared.searchedAt = began
+			err = openCandidates()
 		}
-	}
-	if err == nil {
-		err = t.openAll(ctx, t.catalog.unopened(id, "", unknown))
 	}
 	found, _ = t.catalog.locate(id, attempts, time.Time{})
 	return found, err

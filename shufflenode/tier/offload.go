@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
+	"shuffleboard.dev/shuffleboard/segment"
 	"shuffleboard.dev/shuffleboard/shufflenode/bucket"
 	"shuffleboard.dev/shuffleboard/survey"
 	"shuffleboard.dev/shuffleboard/wire"
@@ -18,7 +20,7 @@ const maxObjectBytes = 1 << 30
 // Ask has segments uploaded soon, for a peer. It returns those that this node cannot upload.
 func (t *Tier) Ask(id wire.ShuffleID, attempts []int64) (declined []int64) {
 	sound := map[int64]bool{}
-	if t.works() {
+	if t.works() && t.Problem() == "" {
 		_ = t.node.Store.Inventory(id).Each(func(held wire.HeldSegment) { sound[held.Attempt] = held.Health == wire.Sound })
 	}
 	// What the node has uploaded and shed since the peer last looked is not declined: the peer will find it.
@@ -158,11 +160,13 @@ func (t *Tier) upload(ctx context.Context, id wire.ShuffleID, attempts []int64) 
 	defer cancel()
 	pack, err := t.open(checkCtx, key)
 	if err == nil && !slices.Equal(pack.Members, batch.Members()) {
-		err = errors.New("the object is not what was written")
+		err = fmt.Errorf("%w: the object is not what was written", segment.ErrCorrupt)
 	}
-	if err != nil {
+	if err == nil {
+		t.catalog.add(key, pack, markListed)
+	} else if errors.Is(err, segment.ErrCorrupt) {
+		// After any other failure it stays: a holder may have read it back by now, and dropped its copy.
 		return cmp.Or(t.remove(ctx, key), err)
 	}
-	t.catalog.add(key, pack, markListed)
-	return nil
+	return err
 }

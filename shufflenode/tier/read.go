@@ -106,7 +106,7 @@ func (t *Tier) avoids(name string) bool {
 func (t *Tier) download(ctx context.Context, key key, offset, length int64, to io.Writer) error {
 	err := t.bucket.Get(ctx, key.String(), offset, length, to)
 	if errors.Is(err, bucket.ErrGone) {
-		t.catalog.forget(key.shuffle, func(object *Object) bool { return object.key == key })
+		t.catalog.forget(key)
 	}
 	return t.note(err)
 }

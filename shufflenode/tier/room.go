@@ -57,7 +57,7 @@ func (t *Tier) crowded(namespace string) bool {
 	demands := maps.Clone(t.demands)
 	t.mu.Unlock()
 	for asker, demand := range demands {
-		if err := t.node.Store.Fits(asker, demand.bytes); err != nil && (asker == namespace || wire.CodeOf(err) == wire.NoRoom) {
+		if t.node.Store.InTheWay(namespace, asker, demand.bytes) {
 			return true
 		}
 	}
@@ -90,21 +90,29 @@ func (t *Tier) shed(ctx context.Context) {
 func (t *Tier) shedShuffle(ctx context.Context, id wire.ShuffleID) {
 	var held []int64
 	_ = t.node.Store.Inventory(id).Each(func(segment wire.HeldSegment) { held = append(held, segment.Attempt) })
-	_, notUploaded := t.catalog.locate(id, held, time.Time{})
-	if len(notUploaded) == len(held) {
+	found, err := t.confirm(ctx, id, held)
+	if err != nil || !slices.ContainsFunc(found, func(at Location) bool { return at.Object != nil }) {
 		return
-	}
-	found, notSeen := t.catalog.locate(id, held, time.Now().Add(-seenWithin))
-	if len(notSeen) > len(notUploaded) {
-		ctx, cancel := context.WithTimeout(ctx, choreTimeout)
-		defer cancel()
-		if t.list(ctx, id, "") != nil {
-			return
-		}
-		found, _ = t.catalog.locate(id, held, time.Time{})
 	}
 	t.node.Store.Shed(id, func(attempt int64) bool {
 		at, listed := slices.BinarySearch(held, attempt)
 		return listed && found[at].Object != nil
 	}, func() bool { return t.crowded(id.Namespace) })
+}
+
+// confirm locates segments that the node knows to be in the bucket, with a listing if it has not seen them there lately.
+func (t *Tier) confirm(ctx context.Context, id wire.ShuffleID, attempts []int64) ([]Location, error) {
+	_, notUploaded := t.catalog.locate(id, attempts, time.Time{})
+	found, notSeen := t.catalog.locate(id, attempts, time.Now().Add(-seenWithin))
+	if len(notSeen) <= len(notUploaded) {
+		return found, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, choreTimeout)
+	defer cancel()
+	began := time.Now()
+	if err := t.list(ctx, id, ""); err != nil {
+		return nil, err
+	}
+	found, _ = t.catalog.locate(id, attempts, began)
+	return found, nil
 }

@@ -41,11 +41,21 @@ func onEachServer(t *testing.T, test func(*testing.T, *world)) {
 	t.Parallel()
 	s3test.Each(t, func(t *testing.T, server *s3test.Server) {
 		t.Parallel()
-		w := &world{t: t, bucket: server.Bucket(t), proxy: server.Proxy(t, s3test.ProxyOptions{TLS: true}), keysDir: t.TempDir()}
-		w.setKeys(s3test.FirstKeys)
-		require.NoError(t, os.WriteFile(filepath.Join(w.keysDir, "ca"), w.proxy.CA, 0o600))
-		test(t, w)
+		test(t, newWorld(t, server))
 	})
+}
+
+// onOneServer is for what does not depend on the kind of server.
+func onOneServer(t *testing.T, test func(*testing.T, *world)) {
+	t.Parallel()
+	test(t, newWorld(t, s3test.Shared(t, s3test.MinIO)))
+}
+
+func newWorld(t *testing.T, server *s3test.Server) *world {
+	w := &world{t: t, bucket: server.Bucket(t), proxy: server.Proxy(t, s3test.ProxyOptions{TLS: true}), keysDir: t.TempDir()}
+	w.setKeys(s3test.FirstKeys)
+	require.NoError(t, os.WriteFile(filepath.Join(w.keysDir, "ca"), w.proxy.CA, 0o600))
+	return w
 }
 
 // setKeys saves them as an editor on Windows would.

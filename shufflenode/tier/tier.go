@@ -66,10 +66,16 @@ type Tier struct {
 	bucket  *bucket.Bucket
 	catalog *catalog
 	cache   *cache
+	// uploading ends with StopUploads.
+	uploading   context.Context
+	stopUploads context.CancelFunc
 
 	mu sync.Mutex
 	// state is nil until the first probe has ended.
-	state        *wire.ObjectStoreState
+	state *wire.ObjectStoreState
+	// callProblem lasts until a probe succeeds. uploadProblem outlasts that, since a store can take probes and refuse packs.
+	callProblem, uploadProblem string
+
 	failingSince time.Time
 	demands      map[string]demand
 	asked        map[wire.ShuffleID]map[int64]bool
@@ -91,8 +97,12 @@ func New(config Config, node Node) (*Tier, error) {
 		demands: map[string]demand{}, asked: map[wire.ShuffleID]map[int64]bool{}, avoidedAt: map[string]time.Time{},
 	}
 	t.cache = newCache(config.CacheBytes, t.download)
+	t.uploading, t.stopUploads = context.WithCancel(context.Background())
 	return t, nil
 }
+
+// StopUploads cuts off an upload under way, which could otherwise land after the bucket has been emptied.
+func (t *Tier) StopUploads() { t.stopUploads() }
 
 // Run does the background work until the context ends.
 func (t *Tier) Run(ctx context.Context) {
@@ -126,21 +136,24 @@ func (t *Tier) State() *wire.ObjectStoreState {
 func (t *Tier) Problem() string { return cmp.Or(t.State(), &wire.ObjectStoreState{}).Problem }
 
 func (t *Tier) works() bool {
-	state := t.State()
-	return state != nil && state.Problem == ""
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.state != nil && t.callProblem == ""
 }
 
 // note passes an error on. If it is the bucket's, uploads pause until a probe succeeds. Reads go on trying.
 func (t *Tier) note(err error) error {
 	if failure, ok := errors.AsType[*bucket.Failure](err); ok {
-		t.setProblem(failure.Error())
+		t.setProblem(&t.callProblem, failure.Error())
 	}
 	return err
 }
 
-func (t *Tier) setProblem(problem string) {
+func (t *Tier) setProblem(kind *string, cause string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	*kind = cause
+	problem := cmp.Or(t.callProblem, t.uploadProblem)
 	switch failed := t.state != nil && t.state.Problem != ""; {
 	case problem != "" && !failed:
 		t.failingSince = time.Now()
@@ -174,7 +187,7 @@ func (p *prober) step(ctx context.Context) {
 		err = t.bucket.List(ctx, key, func(string, int64, time.Time) {})
 	}
 	if p.last = time.Now(); t.note(err) == nil {
-		t.setProblem("")
+		t.setProblem(&t.callProblem, "")
 	} else if errors.Is(err, bucket.ErrGone) {
 		p.last = time.Time{} // The bucket was emptied just then.
 	}

@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
 
+	"shuffleboard.dev/shuffleboard/shufflenode/bucket"
 	"shuffleboard.dev/shuffleboard/wire"
 )
 
@@ -26,6 +28,7 @@ const (
 type uploader struct {
 	tier     *Tier
 	backlogs map[wire.ShuffleID]*backlog
+	leaving  bool
 }
 
 // backlog is the segments of a shuffle that the node holds, and does not know to be in the bucket.
@@ -55,24 +58,38 @@ func (u *uploader) step(ctx context.Context) {
 	if !t.works() {
 		return
 	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(t.uploading, cancel)()
+	// Copies that are in the bucket already go first, or each new segment would make an object of its own.
+	t.shed(ctx)
 	shuffles, leaving, asked := t.node.Store.Shuffles(), t.node.Leaving(), t.takeAsked()
 	crowded := t.crowdedNamespaces(shuffles)
-	before := u.backlogs
-	u.backlogs = map[wire.ShuffleID]*backlog{}
+	before, idle := u.backlogs, true
+	if leaving && !u.leaving {
+		before = nil // The catalog may have dropped what they count as uploaded, and the survey must now hear of it.
+	}
+	u.backlogs, u.leaving = map[wire.ShuffleID]*backlog{}, leaving
 	for _, id := range shuffles {
-		if t.config.Always || leaving || crowded[id.Namespace] || asked[id] != nil || before[id] != nil {
+		if asked[id] != nil {
+			// The peer has not found them, so what this node remembers may be out of date.
+			_, _ = t.confirm(ctx, id, slices.Collect(maps.Keys(asked[id])))
+		}
+		if wanted := t.config.Always || leaving || crowded[id.Namespace] || asked[id] != nil; wanted || before[id] != nil {
 			u.backlogs[id] = cmp.Or(before[id], &backlog{id: id})
 			u.update(u.backlogs[id])
+			idle = idle && (!wanted || len(u.backlogs[id].segments) == 0)
 		}
+	}
+	if idle {
+		t.setProblem(&t.uploadProblem, "")
 	}
 	for _, b := range slices.SortedFunc(maps.Values(u.backlogs), func(a, b *backlog) int { return cmp.Compare(b.bytes, a.bytes) }) {
 		if len(b.segments) > 0 && t.works() && (asked[b.id] != nil || time.Now().After(b.retryAt)) {
-			if crowded[b.id.Namespace] {
-				// Copies that are in the bucket already go first, or each new segment would make an object of its own.
-				t.shed(ctx)
-				crowded[b.id.Namespace] = t.crowded(b.id.Namespace)
+			pressed := crowded[b.id.Namespace] && t.crowded(b.id.Namespace)
+			if u.serve(ctx, b, leaving || pressed, asked[b.id]); pressed && t.works() {
+				t.shedShuffle(ctx, b.id)
 			}
-			u.serve(ctx, b, leaving || crowded[b.id.Namespace], asked[b.id])
 		}
 	}
 }
@@ -135,7 +152,11 @@ func (u *uploader) serve(ctx context.Context, b *backlog, urgent bool, asked map
 			continue
 		}
 		uploaded, err := u.tier.offload(ctx, b.id, origin, attempts, asked)
-		if err != nil && ctx.Err() == nil && u.tier.works() {
+		if failure, ok := errors.AsType[*bucket.Failure](err); ok && uploaded {
+			u.tier.setProblem(&u.tier.uploadProblem, failure.Error())
+		} else if err == nil && uploaded {
+			u.tier.setProblem(&u.tier.uploadProblem, "")
+		} else if err != nil && ctx.Err() == nil && u.tier.works() {
 			u.tier.node.Log.Info("an upload to the object store failed, and will be repeated", "app", b.id.AppID.String(), "cause", err.Error())
 		}
 		if err != nil || !uploaded && !urgent {
