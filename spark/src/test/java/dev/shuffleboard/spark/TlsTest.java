@@ -102,8 +102,9 @@ class TlsTest {
   private long sessionBegan(Trust trust, String node) throws Exception {
     // So that a new session has another time.
     Thread.sleep(2);
-    Address address = Address.ofMember(daemons.address(node), true, Daemons.SERVER_NAME);
-    try (Socket socket = new Socket(address.host, address.port)) {
+    // In Kubernetes, daemons differ in their host alone.
+    Address address = Address.ofMember(node + ":7337", true, Daemons.SERVER_NAME);
+    try (Socket socket = new Socket("127.0.0.1", daemons.proxy(node).port())) {
       SSLSocket tls = trust.secure(socket, address);
       tls.getOutputStream().write("GET /readyz HTTP/1.0\r\n\r\n".getBytes("UTF-8"));
       assertTrue(tls.getInputStream().read() > 0);
