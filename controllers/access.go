@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -120,31 +119,6 @@ func (r *reconciler) hastenMounts(ctx context.Context, cluster, version string) 
 	if err := errors.Join(err, patches.Wait()); err != nil {
 		log.FromContext(ctx).Error(err, "Some daemons get their new credentials only at their kubelet's next sync")
 	}
-}
-
-// bindReviewers lets the daemons of every cluster, and nobody else, create TokenReviews through the chart's binding.
-func (r *reconciler) bindReviewers(ctx context.Context) error {
-	r.binding.Lock()
-	defer r.binding.Unlock()
-	var clusters v1alpha1.ShuffleClusterList
-	var binding rbacv1.ClusterRoleBinding
-	if err := errors.Join(
-		r.cache.List(ctx, &clusters, client.UnsafeDisableDeepCopy),
-		r.api.Get(ctx, client.ObjectKey{Name: workloads.ReviewersBinding}, &binding),
-	); err != nil {
-		return fmt.Errorf("let the daemons review tokens: %w", err)
-	}
-	var subjects []rbacv1.Subject
-	for i := range clusters.Items {
-		subjects = append(subjects, r.DaemonAccount(clusters.Items[i].Name))
-	}
-	slices.SortFunc(subjects, func(a, b rbacv1.Subject) int { return strings.Compare(a.Name, b.Name) })
-	if slices.Equal(subjects, binding.Subjects) {
-		return nil
-	}
-	change := client.MergeFrom(binding.DeepCopy())
-	binding.Subjects = subjects
-	return r.api.Patch(ctx, &binding, change)
 }
 
 // stopOutdated deletes, all at once, the daemons that do not speak the protocol in effect. In a rollout they would

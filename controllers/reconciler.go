@@ -56,8 +56,7 @@ type reconciler struct {
 	memories sync.Map
 	// departures counts the times that a node or a daemon has begun, or ceased, to be on its way out.
 	departures atomic.Int64
-	// binding guards the one ClusterRoleBinding that all clusters share.
-	binding sync.Mutex
+	reviewers  reviewers
 }
 
 // memory is what one round knows from those before. Losing it costs only repeated work.
