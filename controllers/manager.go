@@ -31,8 +31,8 @@ import (
 
 const (
 	callTimeout = 30 * time.Second
-	// noticeRounds make five minutes, which cover a kubelet's sync of a Secret and a client's poll for CAs.
-	noticeRounds = 60
+	// notice covers a kubelet's sync of a Secret and a client's poll for CAs.
+	notice = 5 * time.Minute
 )
 
 // Options configure one replica of the operator.
@@ -96,7 +96,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	ledgers := credentials.Keeper{Install: options.Install, Client: direct, Notice: noticeRounds * options.Interval}
+	ledgers := credentials.Keeper{Install: options.Install, Client: direct, Notice: notice}
 	mgr.GetWebhookServer().Register(podwebhook.Path, &webhook.Admission{Handler: podwebhook.Handler{Keeper: ledgers}})
 	if err := errors.Join(
 		mgr.Add(keeper),
