@@ -24,6 +24,8 @@ const (
 	readMemory  = 1024 * readBufferSize
 	// gatherMemory speeds up reads from packs. A read that gets none of it makes do with a small window.
 	gatherMemory = 32 << 20
+	// spanMemory is for such a read if one segment alone has thousands of blocks in its range.
+	spanMemory = 32 << 20
 
 	// A renewal walks its app's segments, and its answer can be long.
 	maxRenewals = 8
@@ -50,14 +52,14 @@ var (
 )
 
 type limits struct {
-	uploads, copiesIn, readMemory, gatherMemory, renewals *fair.Budget
-	connections                                           *fair.Seats
+	uploads, copiesIn, readMemory, gatherMemory, spanMemory, renewals *fair.Budget
+	connections                                                       *fair.Seats
 }
 
 func newLimits(rounds *fair.Rounds) limits {
 	return limits{
 		uploads: fair.NewBudget(maxUploads), copiesIn: fair.NewBudget(maxCopiesIn), readMemory: fair.NewBudget(readMemory),
-		renewals: fair.NewBudget(maxRenewals), gatherMemory: fair.NewBudget(gatherMemory),
+		renewals: fair.NewBudget(maxRenewals), gatherMemory: fair.NewBudget(gatherMemory), spanMemory: fair.NewBudget(spanMemory),
 		connections: fair.NewSeats(min(maxConnections, store.DescriptorLimit()/2), rounds),
 	}
 }

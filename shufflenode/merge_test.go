@@ -5,7 +5,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -74,22 +73,23 @@ func TestReadsOfAnyRangeAndAttemptsAreTheSameDuringAndAfterMerges(t *testing.T) 
 	assert.Equal(t, []wire.AnswerStatus{wire.Damaged, wire.Missing, wire.Found}, []wire.AnswerStatus{answers[0].Status, answers[1].Status, answers[2].Status})
 }
 
-func TestWideReadsOfPacksComeOutRightWhenMemoryIsShort(t *testing.T) {
-	t.Parallel()
-	node := nodetest.Start(t, 1).Nodes[0]
+func TestAWideReadOfAPackGetsPastReadersThatSitOnAllTheMemory(t *testing.T) {
+	cluster := nodetest.Start(t, 1, nodetest.Insecure)
+	node := cluster.Nodes[0]
 	var outputs []nodetest.Output
-	for attempt := range int64(24) {
-		outputs = append(outputs, nodetest.NewOutput(shuffle, attempt, slices.Repeat([]int{5, 60, 0}, 3000)...))
-	}
-	for _, output := range outputs {
-		node.MustPut(output)
+	request := wire.ReadRequest{ReadRange: everything}
+	for attempt := range int64(8) {
+		outputs = append(outputs, nodetest.NewOutput(shuffle, attempt, slices.Repeat([]int{5, 600, 0}, 2500)...))
+		request.Attempts = append(request.Attempts, attempt)
+		node.MustPut(outputs[attempt])
 	}
 	awaitMerge(t, node)
-	var readers sync.WaitGroup
-	for range 16 {
-		readers.Go(func() { assert.NoError(t, node.CheckRead(everything, outputs...)) })
+	for range 12 {
+		unread, err := cluster.Client.Read(t.Context(), node.URL, shuffle, request)
+		require.NoError(t, err)
+		defer unread.Close()
 	}
-	readers.Wait()
+	require.NoError(t, node.CheckRead(everything, outputs...))
 }
 
 func TestOnlyTinyBlocksAreMergedWhileAllIsCached(t *testing.T) {

@@ -28,7 +28,8 @@ type round struct {
 	sources map[any]*packSource
 	files   []*store.File
 	// reserved is the round's share of gatherMemory.
-	reserved int64
+	reserved     int64
+	releaseSpans func()
 }
 
 // slot is one attempt of a round. With the status Found and no source, it is in a file of its own.
@@ -52,6 +53,9 @@ func (s *slot) advance(bytes int64) {
 func (r *round) close() {
 	for _, file := range r.files {
 		file.Release()
+	}
+	if r.releaseSpans != nil {
+		r.releaseSpans()
 	}
 	if r.reserved > 0 {
 		r.node.limits.gatherMemory.Release(r.shuffle.Namespace, r.reserved)
@@ -175,12 +179,11 @@ func (r *round) allotSpans(ctx context.Context, partitions int32) error {
 	}
 	if limit > fewSpans && !r.tryReserve(int64(limit*spanSize)) {
 		if limit = max(fewSpans, need(r.slots[0])); limit > fewSpans {
-			ctx, cancel := context.WithTimeout(ctx, wire.PeerStall)
-			defer cancel()
-			if err := r.node.limits.gatherMemory.Acquire(ctx, r.shuffle.Namespace, int64(limit*spanSize)); err != nil {
+			release, err := queue(ctx, r.node.limits.spanMemory, r.shuffle.Namespace, int64(limit*spanSize), "reads")
+			if err != nil {
 				return err
 			}
-			r.reserved += int64(limit * spanSize)
+			r.releaseSpans = release
 		}
 	}
 	spans := make([]segment.Span, limit)

@@ -36,6 +36,8 @@ type shuffle struct {
 	unmerged tally
 	// firstReadAt is zero until a read has followed the latest commit.
 	addedAt, firstReadAt time.Time
+	// mergeFailedAt includes a merge that found no room.
+	mergeFailedAt time.Time
 }
 
 type entry struct {

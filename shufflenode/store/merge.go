@@ -21,18 +21,27 @@ var errRoomNeeded = errors.New("uploads need the room")
 
 // mergeWhereItPays rewrites small blocks into packs, one pack at a time, until the context ends.
 func (s *Store) mergeWhereItPays(ctx context.Context) {
-	for rest := mergeEvery; sleep(ctx, rest) == nil; {
-		rest = mergeEvery
+	for sleep(ctx, mergeEvery) == nil {
 		s.sampleCache()
 		s.mu.Lock()
 		due := s.mergesDue(quietAfter)
 		s.mu.Unlock()
 		for _, id := range due {
-			if err := s.merge(ctx, id); err != nil && ctx.Err() == nil && !errors.Is(err, ErrMissing) {
-				s.config.Log.Info("gave up on a merge, which loses nothing", "app", id.AppID.String(), "shuffle", id.Shuffle, "cause", err.Error())
-				rest = restAfterFailure
+			if err := s.merge(ctx, id); err != nil && ctx.Err() == nil {
+				s.noteFailedMerge(id, err)
 			}
 		}
+	}
+}
+
+func (s *Store) noteFailedMerge(id wire.ShuffleID, cause error) {
+	if !errors.Is(cause, ErrMissing) && !errors.Is(cause, errRoomNeeded) {
+		s.config.Log.Info("gave up on a merge, which loses nothing", "app", id.String(), "shuffle", id.Shuffle, "cause", cause.Error())
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if shuffle := s.shuffle(id); shuffle != nil {
+		shuffle.mergeFailedAt = time.Now()
 	}
 }
 

@@ -53,7 +53,8 @@ func (at entry) awaitsMerge() bool {
 }
 
 func (f *shuffle) mayMerge() bool {
-	return f.unmerged.segments >= fewestMembers && (f.firstReadAt.IsZero() || time.Since(f.firstReadAt) < tooLateAfter)
+	return f.unmerged.segments >= fewestMembers && time.Since(f.mergeFailedAt) >= restAfterFailure &&
+		(f.firstReadAt.IsZero() || time.Since(f.firstReadAt) < tooLateAfter)
 }
 
 // mergesDue needs mu. It lists the shuffles whose merge pays, and that have half a pack or no commit for the given time.

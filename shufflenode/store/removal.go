@@ -111,9 +111,13 @@ func (s *Store) removeIf(shuffle *shuffle, id wire.SegmentID, meant func(entry) 
 
 // drop deletes one segment, unless another file has replaced the one meant.
 func (s *Store) drop(id wire.SegmentID, meant entry) {
+	s.dropIf(id, func(at entry) bool { return at.serial == meant.serial })
+}
+
+func (s *Store) dropIf(id wire.SegmentID, meant func(entry) bool) {
 	if shuffle, unlock, err := s.lockShuffle(id.ShuffleID, s.known(id.AppID)); err == nil {
 		defer unlock()
-		s.removeIf(shuffle, id, func(at entry) bool { return at.serial == meant.serial })
+		s.removeIf(shuffle, id, meant)
 	}
 }
 

@@ -18,8 +18,8 @@ type Upload struct {
 	writer *segment.Writer
 	file   *claimingFile
 	disk   uint8
-	// added is the entry of a commit that replaced nothing.
-	added entry
+	// isNew is set by a commit that replaced nothing.
+	isNew bool
 }
 
 // Begin starts an upload whose header is valid.
@@ -113,9 +113,7 @@ func (u *Upload) Commit() (int64, error) {
 	s.mu.Lock()
 	_, replaces := shuffle.segments[id.Attempt]
 	unused := s.put(shuffle, id, added)
-	if !replaces {
-		u.added = shuffle.segments[id.Attempt]
-	}
+	u.isNew = !replaces
 	shuffle.addedAt, shuffle.firstReadAt = time.Now(), time.Time{}
 	s.unlock()
 	if unused != s.path(id, added) {
@@ -126,8 +124,9 @@ func (u *Upload) Commit() (int64, error) {
 
 // Revoke undoes a commit, unless the store held the segment before it.
 func (u *Upload) Revoke() {
-	if u.added != (entry{}) {
-		u.store.drop(u.header.SegmentID, u.added)
+	if u.isNew {
+		// Whatever has replaced it since, as a merge can, has the same chunks.
+		u.store.dropIf(u.header.SegmentID, func(entry) bool { return true })
 	}
 }
 
