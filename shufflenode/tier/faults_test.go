@@ -56,7 +56,7 @@ func TestABucketThatTakesProbesButNoPacksStaysAProblem(t *testing.T) {
 }
 
 func TestRoomIsMadeForATenantWhoseDefaultQuotaAnotherHasShrunk(t *testing.T) {
-	onOneServer(t, func(t *testing.T, w *world) {
+	onOneServer(t, func(_ *testing.T, w *world) {
 		w.start(1, capacity(10<<20))
 		w.write(5, 1<<20)
 		other := shuffle

@@ -132,7 +132,7 @@ func TestReducersInOrderCostFewRequestsAndInAnyOrderLittleWaste(t *testing.T) {
 }
 
 func TestUploadsAndReadsGetThroughThrottlingAndCutDownloads(t *testing.T) {
-	onEachServer(t, func(t *testing.T, w *world) {
+	onEachServer(t, func(_ *testing.T, w *world) {
 		w.proxy.Inject(s3test.Faults{SlowDownEvery: 5, CutEvery: 2})
 		w.start(1, always)
 		w.write(3, 3<<20, 10, 1<<20)

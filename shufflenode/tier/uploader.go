@@ -157,7 +157,7 @@ func (u *uploader) serve(ctx context.Context, b *backlog, urgent bool, asked map
 		} else if err == nil && uploaded {
 			u.tier.setProblem(&u.tier.uploadProblem, "")
 		} else if err != nil && ctx.Err() == nil && u.tier.works() {
-			u.tier.node.Log.Info("an upload to the object store failed, and will be repeated", "app", b.id.AppID.String(), "cause", err.Error())
+			u.tier.node.Log.Info("an upload to the object store failed, and will be repeated", "app", b.id.String(), "cause", err.Error())
 		}
 		if err != nil || !uploaded && !urgent {
 			b.retryAt = time.Now().Add(min(retryLater, u.tier.config.UploadAfter))
