@@ -2,6 +2,7 @@ package tier_test
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -111,7 +112,7 @@ func TestALimitThatNoUploadCanLiftIsRefusedAtOnce(t *testing.T) {
 		for app := range 9001 {
 			keys = append(keys, shuffle.Namespace+"."+nodetest.App(app+2).App+"/0/00000000-0-0-1-0000000000000000.pack.partial")
 		}
-		for _, some := range [][]string{keys[:4000], keys[4000:8000], keys[8000:]} {
+		for some := range slices.Chunk(keys, 200) {
 			require.NoError(t, w.Client.AssignObjects(t.Context(), w.Nodes[0].URL, some))
 		}
 		_, err := w.Nodes[0].Put(t.Context(), nodetest.NewOutput(shuffle, 0, 1000))
