@@ -93,7 +93,7 @@ func wipeDaemons(t *testing.T, cluster string) {
 	t.Helper()
 	nodes := workers(t)
 	for _, node := range nodes {
-		_, err := onDisk(t, node, cluster, `find . -mindepth 1 -delete`)
+		_, err := onDisk(t, node, cluster, `rm -rf ./*`)
 		require.NoError(t, err)
 	}
 	daemons := []string{"pods", "-n", releaseNamespace, "-l", v1alpha1.MemberOfLabel + "=" + cluster, timeoutFlag}
