@@ -21,6 +21,7 @@ const (
 	maxParts    = 10_000
 	partsAtOnce = 3
 	uploadStall = time.Minute
+	listStall   = 20 * time.Second
 	// fruitlessReads is how often in a row a download may break off with no byte.
 	fruitlessReads = 3
 )
@@ -81,12 +82,17 @@ func (b *Bucket) do(ctx context.Context, verb string, call func(*connection) err
 	return &Failure{fmt.Sprintf("cannot %s bucket %s at %s: %s", verb, b.name, b.host, strings.Join(strings.Fields(err.Error()), " "))}
 }
 
+// untilStalled is the deadline of a call of any length, which resets the timer as it makes progress.
+func untilStalled(ctx context.Context, patience time.Duration) (_ context.Context, stall *time.Timer, stop func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stall = time.AfterFunc(patience, func() { cancel(context.DeadlineExceeded) })
+	return ctx, stall, func() { stall.Stop(); cancel(nil) }
+}
+
 // Put stores the size bytes that write produces. The server checks the MD5 of each part.
 func (b *Bucket) Put(ctx context.Context, key string, size int64, write func(io.Writer) error) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	stall := time.AfterFunc(uploadStall, func() { cancel(context.DeadlineExceeded) })
-	defer stall.Stop()
+	ctx, stall, stop := untilStalled(ctx, uploadStall)
+	defer stop()
 
 	from, to := io.Pipe()
 	var writing sync.WaitGroup
@@ -159,14 +165,18 @@ func (b *Bucket) Get(ctx context.Context, key string, offset, length int64, to i
 }
 
 // List visits the objects whose keys start with a prefix.
-func (b *Bucket) List(ctx context.Context, prefix string, visit func(key string, size int64, written time.Time)) error {
+func (b *Bucket) List(ctx context.Context, prefix string, visit func(key string, size int64)) error {
+	ctx, stall, stop := untilStalled(ctx, listStall)
+	defer stop()
 	return b.do(ctx, "list", func(c *connection) error {
 		for object := range c.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: b.prefix + prefix, Recursive: true}) {
 			if object.Err != nil {
 				return object.Err
 			}
 			if key, ours := strings.CutPrefix(object.Key, b.prefix); ours {
-				visit(key, object.Size, object.LastModified)
+				stall.Stop()
+				visit(key, object.Size)
+				stall.Reset(listStall)
 			}
 		}
 		// A listing that runs out of time ends with no error.

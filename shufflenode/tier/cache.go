@@ -8,7 +8,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
-	"golang.org/x/sync/semaphore"
+
+	"shuffleboard.dev/shuffleboard/shufflenode/fair"
 )
 
 const (
@@ -28,7 +29,7 @@ type downloader func(ctx context.Context, key key, offset, length int64, to io.W
 type cache struct {
 	size     int64
 	download downloader
-	turns    *semaphore.Weighted
+	turns    *fair.Budget
 
 	mu     sync.Mutex
 	pages  *simplelru.LRU[pageID, *page]
@@ -51,7 +52,7 @@ type page struct {
 func newCache(size int64, download downloader) *cache {
 	pages, _ := simplelru.NewLRU[pageID, *page](int(size/pageSize), nil) // It fails only with no room for a page.
 	return &cache{
-		size: size, download: download, turns: semaphore.NewWeighted(downloadsAtOnce), pages: pages, credit: size, readAt: map[string]time.Time{},
+		size: size, download: download, turns: fair.NewBudget(downloadsAtOnce), pages: pages, credit: size, readAt: map[string]time.Time{},
 	}
 }
 
@@ -159,10 +160,10 @@ func (c *cache) fetch(key key, first, stride int64) *page {
 }
 
 func (c *cache) downloadInTurn(ctx context.Context, key key, offset, length int64, to io.Writer) error {
-	if err := c.turns.Acquire(ctx, 1); err != nil {
+	if err := c.turns.Acquire(ctx, key.shuffle.Namespace, 1); err != nil {
 		return err
 	}
-	defer c.turns.Release(1)
+	defer c.turns.Release(key.shuffle.Namespace, 1)
 	return c.download(ctx, key, offset, length, to)
 }
 

@@ -45,8 +45,6 @@ func (j *janitor) step(ctx context.Context) {
 	}
 	// Whatever fails here is still in the catalog next time.
 	_ = t.removeAll(ctx, t.catalog.keys(func(object *Object) bool { return t.node.Store.IsOver(object.key.newestSegment()) }))
-	ctx, cancel := context.WithTimeout(ctx, sweepTimeout)
-	defer cancel()
 	_ = t.openAll(ctx, t.catalog.keys(func(object *Object) bool { return object.assigned && object.awaitsOpening() }))
 }
 
@@ -120,7 +118,7 @@ func (t *Tier) sweep(ctx context.Context) error {
 		byKeeper, count = map[wire.Member][]string{}, 0
 	}
 	defer handOver()
-	return t.note(t.bucket.List(ctx, "", func(text string, size int64, _ time.Time) {
+	return t.note(t.bucket.List(ctx, "", func(text string, size int64) {
 		key, ok := parseKey(text)
 		switch {
 		case probeKey.MatchString(text):
@@ -148,7 +146,7 @@ func (t *Tier) Empty(ctx context.Context) error {
 	defer time.AfterFunc(answerTimeout, cancel).Stop()
 	var deletes errgroup.Group
 	deletes.SetLimit(deletesAtOnce)
-	err := t.note(t.bucket.List(ctx, "", func(text string, _ int64, _ time.Time) {
+	err := t.note(t.bucket.List(ctx, "", func(text string, _ int64) {
 		if key, ok := parseKey(text); ok {
 			deletes.Go(func() error { return t.remove(ctx, key) })
 		} else if probeKey.MatchString(text) {

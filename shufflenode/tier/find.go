@@ -18,8 +18,9 @@ import (
 
 const (
 	// findTimeout leaves a search time for its peers as well.
-	findTimeout = 5 * time.Second
-	opensAtOnce = 16
+	findTimeout    = 5 * time.Second
+	opensAtOnce    = 16
+	searchesAtOnce = 8
 	// tailGuess covers the end of most packs in one request.
 	tailGuess = 128 << 10
 )
@@ -35,26 +36,48 @@ func (t *Tier) Find(ctx context.Context, id wire.ShuffleID, attempts []int64) ([
 	defer cancel()
 	var shared *shelf
 	t.catalog.with(id, func(s *shelf) { shared = s })
-	err := shared.searching.Acquire(ctx, 1)
-	if err != nil {
+	if err := shared.searching.Acquire(ctx, 1); err != nil {
 		return found, err
 	}
-	defer shared.searching.Release(1)
-	openCandidates := func() error {
-		_, unknown = t.catalog.locate(id, unknown, time.Time{})
-		return t.openAll(ctx, t.catalog.unopened(id, "", unknown))
+	if err := t.searches.Acquire(ctx, id.Namespace, 1); err != nil {
+		shared.searching.Release(1)
+		return found, err
 	}
-	// What an earlier listing has shown comes first, or a long listing would leave no search the time to open anything.
-	err = openCandidates()
-	if _, unknown = t.catalog.locate(id, unknown, time.Time{}); err == nil && len(unknown) > 0 && shared.searchedAt.Before(asked) {
-		began := time.Now()
-		if err = t.list(ctx, id, ""); err == nil {
-			shared.searchedAt = began
-			err = openCandidates()
-		}
+	// A long search goes on without its caller, so that the next one finds it done.
+	done := make(chan error, 1)
+	go func() {
+		defer shared.searching.Release(1)
+		defer t.searches.Release(id.Namespace, 1)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sweepTimeout)
+		defer cancel()
+		done <- t.search(ctx, id, shared, unknown, asked)
+	}()
+	var err error
+	select {
+	case err = <-done:
+	case <-ctx.Done():
+		err = ctx.Err()
 	}
 	found, _ = t.catalog.locate(id, attempts, time.Time{})
 	return found, err
+}
+
+// search opens the objects that may hold the attempts. It lists the shuffle if need be, and nobody has since they were asked for.
+func (t *Tier) search(ctx context.Context, id wire.ShuffleID, shared *shelf, attempts []int64, asked time.Time) error {
+	stillUnknown := func() []int64 {
+		_, attempts = t.catalog.locate(id, attempts, time.Time{})
+		return attempts
+	}
+	err := t.openAll(ctx, t.catalog.unopened(id, "", stillUnknown()))
+	if err != nil || len(stillUnknown()) == 0 || !shared.searchedAt.Before(asked) {
+		return err
+	}
+	began := time.Now()
+	if err := t.list(ctx, id, ""); err != nil {
+		return err
+	}
+	shared.searchedAt = began
+	return t.openAll(ctx, t.catalog.unopened(id, "", stillUnknown()))
 }
 
 // Contradicts says whether the node knows the segment to be in the bucket with other chunks.
@@ -71,7 +94,7 @@ func (t *Tier) Uploaded(match func(wire.ShuffleID) bool) map[wire.ShuffleID]wire
 // list brings the catalog up to date on those objects of a shuffle whose names have the prefix.
 func (t *Tier) list(ctx context.Context, id wire.ShuffleID, prefix string) error {
 	began := time.Now()
-	err := t.bucket.List(ctx, shufflePrefix(id)+prefix, func(text string, size int64, _ time.Time) {
+	err := t.bucket.List(ctx, shufflePrefix(id)+prefix, func(text string, size int64) {
 		if key, ok := parseKey(text); ok && key.shuffle == id && key.size == size && !key.isMarker() {
 			t.catalog.add(key, nil, markListed)
 		}
@@ -109,6 +132,8 @@ func (t *Tier) openAll(ctx context.Context, keys []key) error {
 
 // open reads a pack's list of members from the bucket itself.
 func (t *Tier) open(ctx context.Context, key key) (*segment.Pack, error) {
+	ctx, cancel := context.WithTimeout(ctx, choreTimeout)
+	defer cancel()
 	var tail bytes.Buffer
 	tailAt := max(0, key.size-tailGuess)
 	if err := t.download(ctx, key, tailAt, key.size-tailAt, &tail); err != nil {

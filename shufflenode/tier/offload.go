@@ -156,9 +156,7 @@ func (t *Tier) upload(ctx context.Context, id wire.ShuffleID, attempts []int64) 
 		}
 		return t.note(err)
 	}
-	checkCtx, cancel := context.WithTimeout(ctx, choreTimeout)
-	defer cancel()
-	pack, err := t.open(checkCtx, key)
+	pack, err := t.open(ctx, key)
 	if err == nil && !slices.Equal(pack.Members, batch.Members()) {
 		err = fmt.Errorf("%w: the object is not what was written", segment.ErrCorrupt)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/go-logr/logr"
 
 	"shuffleboard.dev/shuffleboard/shufflenode/bucket"
+	"shuffleboard.dev/shuffleboard/shufflenode/fair"
 	"shuffleboard.dev/shuffleboard/shufflenode/store"
 	"shuffleboard.dev/shuffleboard/wire"
 )
@@ -61,11 +62,12 @@ type Node struct {
 
 // Tier is safe for concurrent use.
 type Tier struct {
-	config  Config
-	node    Node
-	bucket  *bucket.Bucket
-	catalog *catalog
-	cache   *cache
+	config   Config
+	node     Node
+	bucket   *bucket.Bucket
+	catalog  *catalog
+	cache    *cache
+	searches *fair.Budget
 	// uploading ends with StopUploads.
 	uploading   context.Context
 	stopUploads context.CancelFunc
@@ -93,7 +95,7 @@ func New(config Config, node Node) (*Tier, error) {
 		return nil, err
 	}
 	t := &Tier{
-		config: config, node: node, bucket: objects, catalog: newCatalog(),
+		config: config, node: node, bucket: objects, catalog: newCatalog(), searches: fair.NewBudget(searchesAtOnce),
 		demands: map[string]demand{}, asked: map[wire.ShuffleID]map[int64]bool{}, avoidedAt: map[string]time.Time{},
 	}
 	t.cache = newCache(config.CacheBytes, t.download)
@@ -184,7 +186,7 @@ func (p *prober) step(ctx context.Context) {
 		err = cmp.Or(t.bucket.Get(ctx, key, 0, int64(len(content)), &read), t.bucket.Abort(ctx, key), t.bucket.Delete(ctx, key))
 	}
 	if err == nil {
-		err = t.bucket.List(ctx, key, func(string, int64, time.Time) {})
+		err = t.bucket.List(ctx, key, func(string, int64) {})
 	}
 	if p.last = time.Now(); t.note(err) == nil {
 		t.setProblem(&t.callProblem, "")
