@@ -94,7 +94,7 @@ func TestALaneGetsOneAllowanceARoundHoweverManyWait(t *testing.T) {
 	var lane Lane
 	var workers sync.WaitGroup
 	for range 500 {
-		workers.Go(func() { rounds.Work(&lane, rounds.allowance) })
+		workers.Go(func() { rounds.Work(&lane, rounds.allowance*maxStretch) })
 	}
 	workers.Wait()
 	rounds.mu.Lock()

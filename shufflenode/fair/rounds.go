@@ -6,10 +6,16 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"time"
 )
 
-// workPerCore is a lane's allowance in one round: about half a millisecond, at one unit per request or 16 KiB.
-const workPerCore = 32
+const (
+	// workPerCore is a lane's allowance in one round: about half a millisecond, at one unit per request or 16 KiB.
+	workPerCore = 32
+	// Work outside the lanes, such as merging, can make rounds long. Allowances then stretch, so that it starves no lane.
+	usualRound = 4 * time.Millisecond
+	maxStretch = 16
+)
 
 // Rounds shares the processors. Go runs whatever is ready in turn, so a tenant with a thousand busy connections would
 // get a thousand turns to another's one. Here each lane gets the same allowance per round, and a round ends when the
@@ -20,6 +26,7 @@ type Rounds struct {
 
 	mu      sync.Mutex
 	number  uint64
+	stretch int
 	backlog []*Lane
 	turning bool
 }
@@ -64,7 +71,7 @@ func (r *Rounds) spend(lane *Lane, units int) bool {
 	if lane.round != r.number {
 		lane.round, lane.spent = r.number, 0
 	}
-	if lane.spent >= r.allowance {
+	if lane.spent >= r.allowance*max(1, r.stretch) {
 		return false
 	}
 	lane.spent += units
@@ -73,9 +80,11 @@ func (r *Rounds) spend(lane *Lane, units int) bool {
 
 func (r *Rounds) turn() {
 	for more := true; more; {
+		began := time.Now()
 		r.awaitPoll()
 		r.mu.Lock()
 		r.number++
+		r.stretch = min(int(time.Since(began)/usualRound), maxStretch)
 		r.backlog = slices.DeleteFunc(r.backlog, func(lane *Lane) bool {
 			for len(lane.waiters) > 0 && r.spend(lane, int(lane.waiters[0].amount)) {
 				close(lane.waiters[0].granted)
