@@ -218,7 +218,10 @@ final class FaultyProxy implements AutoCloseable {
     /** A client waits for each answer, so a request starts at the start of a read. */
     private void noteRequest(String text) {
       Matcher line = REQUEST_LINE.matcher(text);
-      if (line.lookingAt()) {
+      if (text.startsWith("GET /readyz")) {
+        // Daemons probe each other, which must not pass for a "/read".
+        armed = null;
+      } else if (line.lookingAt()) {
         requests.add(line.group());
         BEARER.matcher(text).results().forEach(bearer -> tokens.add(bearer.group(1)));
         answers.forEach(

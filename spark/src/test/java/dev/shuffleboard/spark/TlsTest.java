@@ -104,7 +104,13 @@ class TlsTest {
     Thread.sleep(2);
     // In Kubernetes, daemons differ in their host alone.
     Address address = Address.ofMember(node + ":7337", true, Daemons.SERVER_NAME);
-    try (Socket socket = new Socket("127.0.0.1", daemons.proxy(node).port())) {
+    try (Socket socket =
+        new Socket("127.0.0.1", daemons.proxy(node).port()) {
+          @Override
+          public int getPort() {
+            return address.port;
+          }
+        }) {
       SSLSocket tls = trust.secure(socket, address);
       tls.getOutputStream().write("GET /readyz HTTP/1.0\r\n\r\n".getBytes("UTF-8"));
       assertTrue(tls.getInputStream().read() > 0);
