@@ -256,7 +256,13 @@ func TestKeysRotateWithoutARestartAndObjectsAreEncrypted(t *testing.T) {
 
 func TestWhatADeadNodeLeftGoesWithItsAppAndNothingElseDoes(t *testing.T) {
 	onEachServer(t, func(t *testing.T, w *world) {
-		w.start(2, always, func(config *shufflenode.Config) { config.Copies = 1 })
+		// It has a proxy of its own, because its library goes on trying to abort after the node has stopped.
+		doomed := w.bucket.Server.Proxy(t, s3test.ProxyOptions{})
+		w.start(2, always, func(config *shufflenode.Config) {
+			if config.Copies = 1; config.Name == "n2" {
+				config.Tier.Bucket.URL = doomed.URL(w.bucket) + "/team/cluster"
+			}
+		})
 		dead := w.Nodes[1]
 		w.put(dead, nodetest.NewOutput(shuffle, 0, 1000))
 		w.awaitUploaded()
@@ -268,7 +274,7 @@ func TestWhatADeadNodeLeftGoesWithItsAppAndNothingElseDoes(t *testing.T) {
 			require.NoError(t, w.bucket.Put(t.Context(), key, "someone else's"))
 		}
 
-		w.proxy.Inject(s3test.Faults{Outage: true, Only: func(r *http.Request) bool {
+		doomed.Inject(s3test.Faults{Outage: true, Only: func(r *http.Request) bool {
 			return r.URL.Query().Get("partNumber") == "2" || r.Method == http.MethodDelete && !strings.Contains(r.URL.Path, "probe-")
 		}})
 		w.put(dead, nodetest.NewOutput(shuffle, 1, 9<<20))
@@ -279,7 +285,6 @@ func TestWhatADeadNodeLeftGoesWithItsAppAndNothingElseDoes(t *testing.T) {
 		}
 		w.eventually("an unfinished upload", unfinished)
 		dead.Wipe()
-		w.proxy.Inject(s3test.Faults{})
 		require.True(t, unfinished())
 
 		w.endApp()
