@@ -17,6 +17,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"shuffleboard.dev/shuffleboard/api/v1alpha1"
 	"shuffleboard.dev/shuffleboard/controllers/workloads"
@@ -178,12 +179,14 @@ func introduce(daemons []daemon) {
 }
 
 func (s *suite) runPod(t *testing.T, pod *corev1.Pod, ip string) {
+	// A patch, since the operator may annotate the pod at any time.
+	change := client.MergeFrom(pod.DeepCopy())
 	pod.Status.Phase, pod.Status.PodIP = corev1.PodRunning, ip
 	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
 	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{
 		Name: pod.Spec.Containers[0].Name, Ready: true, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(time.Now())}},
 	}}
-	require.NoError(t, s.Status().Update(t.Context(), pod))
+	require.NoError(t, s.Status().Patch(t.Context(), pod, change))
 }
 
 func (s *suite) awaitStatus(t *testing.T, name string, check func(*assert.CollectT, v1alpha1.ShuffleClusterStatus)) {
