@@ -13,7 +13,7 @@ import (
 
 const (
 	// mergeMemory is shared by the inputs. The more each gets, the fewer reads a merge costs the disk.
-	mergeMemory     = 16 << 20
+	mergeMemory     = 32 << 20
 	mergeWriteSize  = 512 << 10
 	packIndexMemory = 4 << 20
 )

@@ -14,6 +14,9 @@ import (
 	"shuffleboard.dev/shuffleboard/wire"
 )
 
+// Reducers that each take this much of a pack gain nothing when the kernel reads ahead for them.
+const largeShare = 128 << 10
+
 // ErrMissing says that the store has no such segment.
 var ErrMissing = errors.New("no such segment")
 
@@ -116,6 +119,9 @@ func (s *Store) openPack(pack *Pack) (*File, error) {
 		file.Pack, err = segment.OpenPack(file.file, pack.size)
 		if err == nil && !BelongsTo(pack.shuffle, file.Pack.Members[0].Identity) {
 			return fmt.Errorf("%w: the pack holds another shuffle", segment.ErrCorrupt)
+		}
+		if err == nil && file.Pack.BlocksLength >= largeShare*int64(file.Pack.Members[0].Partitions) {
+			stopReadAhead(file.file)
 		}
 		return err
 	})

@@ -64,6 +64,11 @@ func (s *Store) merge(ctx context.Context, id wire.ShuffleID) error {
 	if len(batch.Members()) < fewestMembers {
 		return ErrMissing
 	}
+	for _, input := range batch.files {
+		if input.Pack == nil {
+			stopReadAhead(input.file)
+		}
+	}
 	pack := &Pack{shuffle: id, name: newPackName(), size: batch.Size()}
 	pack.disk = s.pickDisk(pack.size)
 	file, err := s.createPartial(s.disks[pack.disk], s.tenant(id.Namespace))

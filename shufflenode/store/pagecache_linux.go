@@ -8,6 +8,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// stopReadAhead is for a file whose reads are large already. What the kernel would add gets evicted unread when memory is short.
+func stopReadAhead(file *os.File) { _ = unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_RANDOM) }
+
 // hasLeftPageCache tries a byte of the file. It is a random one, since each try makes the kernel keep that page.
 func hasLeftPageCache(path string, size int64) bool {
 	file, err := os.Open(path)

@@ -2,5 +2,9 @@
 
 package store
 
+import "os"
+
+func stopReadAhead(*os.File) {}
+
 // Only Linux can tell, so other systems merge only tiny blocks.
 func hasLeftPageCache(string, int64) bool { return false }
