@@ -23,10 +23,9 @@ import (
 const cores = 2
 
 var (
-	records       = flag.Int64("records", 20_000_000, "the size of a run, in records of 100 bytes; memory also runs five times as many")
-	rounds        = flag.Int("rounds", 3, "how often each contender runs")
-	bin           = flag.String("bin", "", "a directory that has the shuffleboard binary; by default one is built")
-	sparkSettings = flag.String("spark", "", "further settings of Spark, as KEY=VALUE with spaces between")
+	records = flag.Int64("records", 20_000_000, "the size of a run, in records of 100 bytes; memory also runs five times as many")
+	rounds  = flag.Int("rounds", 3, "how often each contender runs")
+	bin     = flag.String("bin", "", "a directory that has the shuffleboard binary; by default one is built")
 )
 
 // bench is what the parts share.
@@ -102,7 +101,8 @@ type contender struct {
 }
 
 func (c *contender) median() float64 {
-	return slices.Sorted(slices.Values(c.times))[len(c.times)/2].Seconds()
+	times := slices.Sorted(slices.Values(c.times))
+	return (times[(len(times)-1)/2] + times[len(times)/2]).Seconds() / 2
 }
 
 func (c *contender) String() string {

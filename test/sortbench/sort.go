@@ -17,8 +17,9 @@ import (
 )
 
 const (
-	// memoryMiB is Spark's heap and the buffer of sort. The Go client keeps its default budget, which is far less.
-	memoryMiB = 2048
+	// memoryMiB is Spark's heap and the buffer of sort. The Go client keeps its default budget for each of two tasks.
+	// Sort runs with that too, because a smaller buffer can suit the processor's caches better.
+	memoryMiB, clientMiB = 2048, 256
 	// taskBytes is the split that Hadoop makes of a local file.
 	taskBytes = 32 << 20
 )
@@ -49,9 +50,10 @@ func (b *bench) sort(ctx context.Context) error {
 		return err
 	}
 	contenders := []*contender{
-		s.checked("Go client, through three daemons", func() (time.Duration, error) { return s.withClient(ctx) }),
-		s.checked("GNU `sort --parallel=2`", func() (time.Duration, error) { return s.withCoreutils(ctx) }),
-		s.checked("Stock Spark, `sortByKey` with Kryo", func() (time.Duration, error) { return s.withSpark(ctx, spark) }),
+		s.checked("Go client, through three daemons, 256 MiB", func() (time.Duration, error) { return s.withClient(ctx) }),
+		s.checked("GNU `sort --parallel=2`, 256 MiB", func() (time.Duration, error) { return s.withCoreutils(ctx, clientMiB) }),
+		s.checked("GNU `sort --parallel=2`, 2 GiB", func() (time.Duration, error) { return s.withCoreutils(ctx, memoryMiB) }),
+		s.checked("Stock Spark, `sortByKey` with Kryo, 2 GiB", func() (time.Duration, error) { return s.withSpark(ctx, spark) }),
 	}
 	if err := race(contenders...); err != nil {
 		return err
@@ -128,10 +130,10 @@ func (s *sorting) sample() (keys [][]byte, err error) {
 }
 
 // withCoreutils compares whole lines as bytes, which is quicker than naming the key.
-func (s *sorting) withCoreutils(ctx context.Context) (time.Duration, error) {
+func (s *sorting) withCoreutils(ctx context.Context, bufferMiB int) (time.Duration, error) {
 	start := time.Now()
 	_, err := process.Run(ctx, s.dir, "sort", []string{"LC_ALL=C"}, "sort", fmt.Sprint("--parallel=", cores),
-		fmt.Sprint("--buffer-size=", memoryMiB, "M"), "--temporary-directory="+s.dir, "--output="+filepath.Join(s.output, "all"), s.input)
+		fmt.Sprint("--buffer-size=", bufferMiB, "M"), "--temporary-directory="+s.dir, "--output="+filepath.Join(s.output, "all"), s.input)
 	return time.Since(start), err
 }
 
@@ -139,7 +141,7 @@ func (s *sorting) withCoreutils(ctx context.Context) (time.Duration, error) {
 func (s *sorting) withSpark(ctx context.Context, spark localspark.Spark) (took time.Duration, err error) {
 	driver, err := spark.Submit(ctx, localspark.Job{
 		Name: "spark", Class: "dev.shuffleboard.tpch.SortJob", Args: []string{s.input, s.output, strconv.Itoa(s.tasks)},
-		Settings: append([]string{fmt.Sprint("spark.driver.memory=", memoryMiB, "m")}, strings.Fields(*sparkSettings)...),
+		Settings: []string{fmt.Sprint("spark.driver.memory=", memoryMiB, "m")},
 	})
 	if err != nil {
 		return 0, err
