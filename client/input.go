@@ -58,6 +58,9 @@ func (in Input) plan() (request fetch.Request, sorted bool, err error) {
 		return fetch.Request{Cluster: in.app.cluster}, true, err
 	}
 	model := statuses[0]
+	if expected := in.shuffle.Partitions; expected != 0 && expected != model.Partitions() {
+		return request, false, fmt.Errorf("Shuffle.Partitions is %d, but map %d wrote %d", expected, model.task.Map, model.Partitions())
+	}
 	partitions, err := in.partitions.within(model.Partitions(), "partitions")
 	if err != nil {
 		return request, false, err

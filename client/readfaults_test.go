@@ -203,3 +203,11 @@ func TestMergedSegmentsAreReadAndRemoved(t *testing.T) {
 	require.NoError(t, r.app.Remove(t.Context(), shuffle))
 	r.eventually("the data is gone", func() bool { return len(r.files(".pack"))+len(r.files(".seg")) == 0 })
 }
+
+func TestAReaderThatExpectsOtherPartitionsIsRefused(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1)
+	statuses, _ := r.write(r.app, Shuffle{Maps: 1, Partitions: 4}, 10)
+	_, err := drainGroups(t, r.app.Input(Shuffle{Maps: 1, Partitions: 2}, statuses).Partition(1))
+	assert.ErrorContains(t, err, "Shuffle.Partitions is 2, but map 0 wrote 4")
+}

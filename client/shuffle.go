@@ -21,12 +21,16 @@ const (
 )
 
 // Combiner folds a value into the total of its key, and returns the new total. The first value is the first total.
-// It may change total or append to it, or return value, and must keep none of its arguments.
+// It may change total, append to it or return part of it, or return value, and must keep none of its arguments.
 // It runs any number of times, on totals too, in any order and on several goroutines: it must be associative and commutative.
+// A panic of it in the background becomes the error of its task.
 type Combiner func(key, total, value []byte) []byte
 
-// Sum is a [Combiner] for values that are big-endian uint64s. It panics on a shorter value.
+// Sum is a [Combiner] for values that are big-endian uint64s. It panics on a value of another length.
 func Sum(_, total, value []byte) []byte {
+	if len(total) != 8 || len(value) != 8 {
+		panic(fmt.Sprintf("client.Sum needs values of 8 bytes, but got %d and %d", len(total), len(value)))
+	}
 	binary.BigEndian.PutUint64(total, binary.BigEndian.Uint64(total)+binary.BigEndian.Uint64(value))
 	return total
 }

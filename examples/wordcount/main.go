@@ -1,5 +1,5 @@
 // Wordcount prints each word of the files beneath a directory, a tab, and how often the word occurs.
-// A word is any run of bytes between ASCII white space.
+// A word is any run of bytes between ASCII white space. Like find -type f, it follows no link beneath the directory.
 package main
 
 import (

@@ -3,6 +3,8 @@ package collect
 
 import (
 	"context"
+	"fmt"
+	"runtime/debug"
 	"unsafe"
 
 	"shuffleboard.dev/shuffleboard/client/internal/spill"
@@ -96,7 +98,15 @@ func (b *buffer) startSpill(job func() error) error {
 		return err
 	}
 	spilled := make(chan error, 1)
-	go func() { spilled <- job() }()
+	go func() {
+		// The job runs the program's combiner where the program cannot recover from its panic.
+		defer func() {
+			if cause := recover(); cause != nil {
+				spilled <- fmt.Errorf("panic in a spill: %v\n%s", cause, debug.Stack())
+			}
+		}()
+		spilled <- job()
+	}()
 	b.held, b.spilled = b.alignedUse()+b.reserved, spilled
 	b.fromEnd, b.used, b.reserved = !b.fromEnd, 0, 0
 	return nil

@@ -49,7 +49,9 @@ func (c *Collector) fold(partition int32, key, value []byte) error {
 		if err := records.CheckSize(key, value); err != nil {
 			return err
 		}
-		f.total = append(f.total[:0], value...)
+		// The result may lie within the total, where this moves it.
+		f.total = records.Keep(f.total, value)
+		value = f.total
 		binary.LittleEndian.PutUint32(c.memory[place.offset():], tag|replaced)
 		c.counts[partition]--
 		if len(value) > maxGrowingTotal {

@@ -8,6 +8,15 @@ import (
 // Combiner folds a value into the total of its key. It may change the total, or append to it.
 type Combiner func(key, total, value []byte) []byte
 
+// Keep puts a combiner's result in the memory of its total, since it may be the value, which is not ours to keep.
+// One that is there already is not copied, or a total that grows would take quadratic time.
+func Keep(total, result []byte) []byte {
+	if len(total) > 0 && len(result) > 0 && &total[0] == &result[0] {
+		return total[:len(result)]
+	}
+	return append(total[:0], result...)
+}
+
 // CheckSize refuses a record that is over the limit.
 func CheckSize(key, value []byte) error {
 	if len(key)+len(value) > MaxSize {
@@ -55,8 +64,7 @@ func (c *combining) Next() (_ *Record, err error) {
 		if c.ahead == nil || c.ahead.Partition != total.Partition || !bytes.Equal(c.ahead.Key, total.Key) {
 			return total, nil
 		}
-		// The combiner may return the value itself, whose memory is not ours to keep.
-		total.Value = append(total.Value[:0], c.combine(total.Key, total.Value, c.ahead.Value)...)
+		total.Value = Keep(total.Value, c.combine(total.Key, total.Value, c.ahead.Value))
 		if err := CheckSize(total.Key, total.Value); err != nil {
 			return nil, err
 		}

@@ -160,13 +160,18 @@ func (r *Runs) merge(files []*File, others []records.Source) records.Source {
 	return records.Combine(records.Merge(r.Order, append(sources, others...)), r.Combine)
 }
 
-func (r *Runs) write(source records.Source) (*File, error) {
+func (r *Runs) write(source records.Source) (whole *File, _ error) {
 	file, err := Create(r.Dir)
 	if err != nil {
 		return nil, err
 	}
+	// A combiner can also end the writing with a panic.
+	defer func() {
+		if whole == nil {
+			file.Close()
+		}
+	}()
 	if err := file.fill(r.ctx, source, r.writeBuffer); err != nil {
-		file.Close()
 		return nil, err
 	}
 	return file, nil
