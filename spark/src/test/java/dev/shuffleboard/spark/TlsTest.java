@@ -5,6 +5,8 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
 import java.net.Socket;
 import java.nio.file.Path;
 import java.util.List;
@@ -176,8 +178,9 @@ class TlsTest {
       assertEquals("n3", idle.control(n3, members, body -> Members.read(body, true)).answeredBy);
 
       // Whoever holds the retired authority's certificate is no longer taken for a daemon.
-      try (FaultyProxy retired = new FaultyProxy(oldCertificate)) {
-        retired.forwardTo(daemons.proxy("n1").port());
+      try (FaultyProxy retired = new FaultyProxy(oldCertificate);
+          ServerSocket silent = new ServerSocket(0, 8, InetAddress.getLoopbackAddress())) {
+        retired.forwardTo(silent.getLocalPort());
         Address address = Address.parse("127.0.0.1:" + retired.port(), true);
         Support.assertMentions(
             assertThrows(Denied.class, () -> idle.control(address, members, body -> null)),
