@@ -106,7 +106,7 @@ func (c *contender) median() float64 {
 }
 
 func (c *contender) String() string {
-	return fmt.Sprintf("%.1f (%.1f to %.1f)", c.median(), slices.Min(c.times).Seconds(), slices.Max(c.times).Seconds())
+	return fmt.Sprintf("%.2f (%.2f to %.2f)", c.median(), slices.Min(c.times).Seconds(), slices.Max(c.times).Seconds())
 }
 
 // race runs the contenders in turn, and starts each round with another.
