@@ -36,7 +36,7 @@ type Quotas struct {
 	Default *Quota `json:"default,omitempty"`
 	// Namespaces gives namespaces a quota of their own.
 	// +kubebuilder:validation:MaxProperties=1000
-	// +kubebuilder:validation:XValidation:rule="self.all(name, name.matches('^[-a-z0-9]+$'))",message="each key must be the name of a namespace: lower-case letters, digits and hyphens"
+	// +kubebuilder:validation:XValidation:rule="self.all(name, name.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$'))",message="each key must be the name of a namespace: up to 63 lower-case letters and digits, with hyphens only between them"
 	Namespaces map[string]Quota `json:"namespaces,omitempty"`
 }
 

@@ -86,7 +86,7 @@ type ShuffleClusterSpec struct {
 	// +kubebuilder:validation:MaxItems=1000
 	// +kubebuilder:validation:XValidation:rule="size(self) > 0",message="name at least one namespace, or leave the list out to allow all"
 	// +kubebuilder:validation:items:MaxLength=63
-	// +kubebuilder:validation:items:XValidation:rule="self.matches('^[-a-z0-9]+$')",message="must be the name of one namespace: lower-case letters, digits and hyphens"
+	// +kubebuilder:validation:items:XValidation:rule="self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$')",message="must be the name of one namespace: lower-case letters and digits, with hyphens only between them"
 	// +listType=atomic
 	Namespaces []string `json:"namespaces,omitempty"`
 

@@ -130,9 +130,9 @@ spec:
                   maxLength: 63
                   type: string
                   x-kubernetes-validations:
-                  - message: 'must be the name of one namespace: lower-case letters,
-                      digits and hyphens'
-                    rule: self.matches('^[-a-z0-9]+$')
+                  - message: 'must be the name of one namespace: lower-case letters
+                      and digits, with hyphens only between them'
+                    rule: self.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$')
                 maxItems: 1000
                 type: array
                 x-kubernetes-list-type: atomic
@@ -1518,9 +1518,9 @@ spec:
                     maxProperties: 1000
                     type: object
                     x-kubernetes-validations:
-                    - message: 'each key must be the name of a namespace: lower-case
-                        letters, digits and hyphens'
-                      rule: self.all(name, name.matches('^[-a-z0-9]+$'))
+                    - message: 'each key must be the name of a namespace: up to 63
+                        lower-case letters and digits, with hyphens only between them'
+                      rule: self.all(name, name.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$'))
                 type: object
               repairAfter:
                 default: 1m
