@@ -97,6 +97,7 @@ func TestBadFilesAreRefusedByCause(t *testing.T) {
 		{PolicyFile, "", "is not like"},
 		{PolicyFile, `{"namespace": ["etl"]}`, `unknown field "namespace"`},
 		{PolicyFile, `{} {"namespaces": ["etl"]}`, "text follows"},
+		{PolicyFile, `{"namespaces": []}`, "leave the list out"},
 		{PolicyFile, `{"namespaces": ["ETL"]}`, "not a DNS label"},
 		{PolicyFile, `{"quotas": {"namespaces": {"etl": -1}}}`, "negative"},
 	} {

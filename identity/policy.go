@@ -32,6 +32,9 @@ func parsePolicy(text []byte) (policy Policy, err error) {
 	if decoder.More() {
 		return policy, errors.New("text follows the closing brace")
 	}
+	if policy.Namespaces != nil && len(policy.Namespaces) == 0 {
+		return policy, errors.New("name at least one namespace, or leave the list out to allow all")
+	}
 	for _, namespace := range policy.Namespaces {
 		err = errors.Join(err, wire.ValidateNamespace(namespace))
 	}
