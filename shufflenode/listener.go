@@ -44,7 +44,7 @@ func (n *Node) newListener(sockets net.Listener) *listener {
 		l.tls = wire.TLSConfig()
 		l.tls.GetCertificate = func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return n.credentials.Current().Certificate, nil }
 		l.tls.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
-			hello.Context().Value(connectionKey{}).(*connection).seat.Work(handshakeUnits)
+			hello.Context().Value(connectionKey{}).(*connection).seat.Work(hello.Context(), handshakeUnits)
 			// An evicted caller is not worth the keys.
 			return nil, hello.Context().Err()
 		}
@@ -104,7 +104,7 @@ func (c *connection) Read(p []byte) (int, error) {
 		c.headLines.Add(int64(bytes.Count(p[:n], []byte{'\n'})))
 	}
 	if n > 0 {
-		c.seat.Work(1 + (n-1)/bytesPerUnit)
+		c.seat.Work(c.life, 1+(n-1)/bytesPerUnit)
 	}
 	return n, err
 }
@@ -119,7 +119,7 @@ func (c *connection) handshake() error {
 }
 
 func (c *connection) Write(p []byte) (int, error) {
-	c.seat.Work(1 + (len(p)-1)/bytesPerUnit)
+	c.seat.Work(c.life, 1+(len(p)-1)/bytesPerUnit)
 	return c.Conn.Write(p)
 }
 

@@ -94,11 +94,35 @@ func TestALaneGetsOneAllowanceARoundHoweverManyWait(t *testing.T) {
 	var lane Lane
 	var workers sync.WaitGroup
 	for range 500 {
-		workers.Go(func() { rounds.Work(&lane, rounds.allowance*maxStretch) })
+		workers.Go(func() { rounds.Work(t.Context(), &lane, rounds.allowance*maxStretch) })
 	}
 	workers.Wait()
 	rounds.mu.Lock()
 	defer rounds.mu.Unlock()
 	assert.EqualValues(t, 499, rounds.number)
 	assert.True(t, rounds.spend(new(Lane), 1), "another lane does not wait")
+}
+
+func TestAClosedConnectionLeavesItsLaneAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		// A round that does not end stands for a node that is too busy to keep up with a flood.
+		rounds := &Rounds{turning: true}
+		seats := NewSeats(100, rounds)
+		var waiting atomic.Int64
+		var last *Seat
+		for range 1000 {
+			life, end := context.WithCancel(t.Context())
+			seat := seats.Take("flood", end)
+			last = seat
+			go func() {
+				waiting.Add(1)
+				defer waiting.Add(-1)
+				seat.Work(life, 1)
+			}()
+			time.Sleep(time.Millisecond)
+		}
+		assert.EqualValues(t, 100, waiting.Load())
+		assert.Equal(t, 100, last.party.Load().lane.waiters.Len())
+		assert.Len(t, rounds.backlog, 1)
+	})
 }

@@ -1,6 +1,8 @@
 package fair
 
 import (
+	"container/list"
+	"context"
 	"errors"
 	"os"
 	"runtime"
@@ -35,7 +37,9 @@ type Rounds struct {
 type Lane struct {
 	round   uint64
 	spent   int
-	waiters []waiter
+	waiters list.List
+	// inBacklog can outlast the waiters, until the next round.
+	inBacklog bool
 }
 
 // NewRounds needs a Close.
@@ -47,24 +51,31 @@ func NewRounds() (*Rounds, error) {
 // Close makes Work stop waiting.
 func (r *Rounds) Close() error { return errors.Join(r.bell.Close(), r.ring.Close()) }
 
-// Work returns when it is the lane's turn to do so many units. Rounds never stop, so the wait is short.
-func (r *Rounds) Work(lane *Lane, units int) {
+// Work returns when it is the lane's turn to do so many units, or when the connection's life ends. The seats thus
+// bound the waiters, however fast a flood replaces its connections.
+func (r *Rounds) Work(life context.Context, lane *Lane, units int) {
 	r.mu.Lock()
-	if len(lane.waiters) == 0 {
-		if r.spend(lane, units) {
-			r.mu.Unlock()
-			return
-		}
-		r.backlog = append(r.backlog, lane)
+	if lane.waiters.Len() == 0 && r.spend(lane, units) {
+		r.mu.Unlock()
+		return
+	}
+	if !lane.inBacklog {
+		lane.inBacklog, r.backlog = true, append(r.backlog, lane)
 	}
 	granted := make(chan struct{})
-	lane.waiters = append(lane.waiters, waiter{int64(units), granted})
+	place := lane.waiters.PushBack(waiter{int64(units), granted})
 	if !r.turning {
 		r.turning = true
 		go r.turn()
 	}
 	r.mu.Unlock()
-	<-granted
+	select {
+	case <-granted:
+	case <-life.Done():
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		lane.waiters.Remove(place)
+	}
 }
 
 func (r *Rounds) spend(lane *Lane, units int) bool {
@@ -86,11 +97,11 @@ func (r *Rounds) turn() {
 		r.number++
 		r.stretch = min(int(time.Since(began)/usualRound), maxStretch)
 		r.backlog = slices.DeleteFunc(r.backlog, func(lane *Lane) bool {
-			for len(lane.waiters) > 0 && r.spend(lane, int(lane.waiters[0].amount)) {
-				close(lane.waiters[0].granted)
-				lane.waiters = lane.waiters[1:]
+			for first := lane.waiters.Front(); first != nil && r.spend(lane, int(first.Value.(waiter).amount)); first = lane.waiters.Front() {
+				close(lane.waiters.Remove(first).(waiter).granted)
 			}
-			return len(lane.waiters) == 0
+			lane.inBacklog = lane.waiters.Len() > 0
+			return !lane.inBacklog
 		})
 		more = len(r.backlog) > 0
 		r.turning = more

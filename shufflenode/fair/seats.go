@@ -1,6 +1,7 @@
 package fair
 
 import (
+	"context"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -161,8 +162,8 @@ func (s *Seat) SetParty(name string) {
 }
 
 // Work returns when it is the party's turn to do so many units: see Rounds.
-func (s *Seat) Work(units int) {
+func (s *Seat) Work(life context.Context, units int) {
 	if p := s.party.Load(); p.seats.Load() > unpacedSeats {
-		s.seats.rounds.Work(&p.lane, units)
+		s.seats.rounds.Work(life, &p.lane, units)
 	}
 }
