@@ -28,7 +28,7 @@ const (
 	maxVerdicts     = 16384
 	maxNamespaces   = 1024
 
-	// Reviews a second, and in a burst: for each namespace, and for all tokens that no published key has signed.
+	// Reviews a second, and in a burst: for each namespace, and for all refused tokens that no published key has signed.
 	signedRate, signedBurst     = 50, 200
 	unsignedRate, unsignedBurst = 2, 20
 
@@ -116,29 +116,35 @@ func (r *Reviewer) judge(ctx context.Context, text string) verdict {
 	case !time.Now().Before(claims.Expiry.Time()):
 		return refused("it expired at %s", claims.Expiry.Time().UTC().Format(time.RFC3339))
 	}
-	if !r.awaitTurn(ctx, token, namespace) {
+	// The published keys can lag behind a new one or be absent, so the other tokens are slowed and not refused.
+	signed := r.keys.signed(ctx, token)
+	if signed && !r.awaitTurn(ctx, namespace) || !signed && !r.unsigned.Allow() {
 		return verdict{refusal: wire.Refuse(wire.Busy, "the node is busy with other logins")}
 	}
 	v := r.ask(ctx, text)
+	if !signed && v.refusal == nil && r.turnsOf(v.namespace).Allow() {
+		// The token was genuine after all, so its namespace pays and the shared turn goes back.
+		r.unsigned.AllowN(time.Now(), -1)
+	}
 	if v.until.After(claims.Expiry.Time()) {
 		v.until = claims.Expiry.Time()
 	}
 	return v
 }
 
-func (r *Reviewer) awaitTurn(ctx context.Context, token *jwt.JSONWebToken, namespace string) bool {
-	// The published keys can lag behind a new one, so the other tokens are slowed and not refused.
-	if !r.keys.signed(ctx, token) {
-		return r.unsigned.Allow()
-	}
+func (r *Reviewer) turnsOf(namespace string) *rate.Limiter {
 	turns, known := r.signed.Get(namespace)
 	if !known {
 		turns = rate.NewLimiter(signedRate, signedBurst)
 		r.signed.Add(namespace, turns)
 	}
+	return turns
+}
+
+func (r *Reviewer) awaitTurn(ctx context.Context, namespace string) bool {
 	ctx, cancel := context.WithTimeout(ctx, maxTurnWait)
 	defer cancel()
-	return turns.Wait(ctx) == nil
+	return r.turnsOf(namespace).Wait(ctx) == nil
 }
 
 func (r *Reviewer) ask(ctx context.Context, token string) verdict {

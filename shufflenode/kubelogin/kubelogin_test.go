@@ -35,12 +35,16 @@ type route struct {
 	next    http.RoundTripper
 	reviews atomic.Int64
 	down    atomic.Bool
+	noKeys  atomic.Bool
 }
 
 func (r *route) RoundTrip(request *http.Request) (*http.Response, error) {
 	if r.down.Load() {
 		<-request.Context().Done()
 		return nil, request.Context().Err()
+	}
+	if r.noKeys.Load() && strings.HasSuffix(request.URL.Path, "/jwks") {
+		return nil, os.ErrNotExist
 	}
 	if strings.HasSuffix(request.URL.Path, "/tokenreviews") {
 		r.reviews.Add(1)
@@ -56,7 +60,8 @@ type fixture struct {
 
 // newFixture gives the daemon a ServiceAccount that may only create reviews.
 func newFixture(t *testing.T) fixture {
-	config := testenv.Start(t)
+	config := rest.CopyConfig(testenv.Start(t))
+	config.QPS = -1
 	f := fixture{T: t, admin: kubernetes.NewForConfigOrDie(config), daemon: rest.AnonymousClientConfig(config)}
 	name := metav1.ObjectMeta{Name: "reviewer"}
 	_, err := f.admin.RbacV1().ClusterRoles().Create(t.Context(), &rbacv1.ClusterRole{ObjectMeta: name, Rules: []rbacv1.PolicyRule{
@@ -159,6 +164,15 @@ func TestLoginWithServiceAccounts(t *testing.T) {
 			}
 		}
 		assert.LessOrEqual(t, float64(route.reviews.Load()), 3+20+2*time.Since(began).Seconds())
+	})
+
+	t.Run("a large job logs in where the API server publishes no keys", func(t *testing.T) {
+		cluster, route := f.start(t)
+		route.noKeys.Store(true)
+		for i := range 60 {
+			_, err := login(cluster, f.token("default", fmt.Sprint("executor", i), audience))
+			require.NoError(t, err, "executor %d", i)
+		}
 	})
 
 	t.Run("a job runs through an outage", func(t *testing.T) {
