@@ -39,15 +39,18 @@ var benchmarks = map[string]benchmark{
 // bench is one run of one benchmark.
 type bench struct {
 	benchmark
-	bin, dir string
-	spark    localspark.Spark
-	misses   []error
+	bin, dir  string
+	pageCache float64
+	spark     localspark.Spark
+	misses    []error
 }
 
 type options struct {
 	shape shape
 	only  string
 	keep  bool
+	// pageCache is a share of the shuffle's size.
+	pageCache float64
 }
 
 func main() {
@@ -55,6 +58,7 @@ func main() {
 	flag.Var(&o.shape, "shape", "MAPSxREDUCERSxROWS, with the rows of one block (default: each benchmark's own)")
 	flag.StringVar(&o.only, "only", "", "the servers or sides to run, with commas between (default: all)")
 	flag.BoolVar(&o.keep, "keep", false, "keep the directory with the logs")
+	flag.Float64Var(&o.pageCache, "page-cache", 0.1, "for iops, the page cache as a share of the shuffle's size")
 	flag.Parse()
 	if flag.NArg() == 0 || slices.ContainsFunc(flag.Args(), func(name string) bool { return benchmarks[name].run == nil }) {
 		fmt.Fprintf(os.Stderr, "usage: tierbench [FLAGS] %s ...\n", strings.Join(slices.Sorted(maps.Keys(benchmarks)), "|"))
@@ -94,7 +98,7 @@ func (o options) run(ctx context.Context, name string) (err error) {
 	if err != nil {
 		return err
 	}
-	b := &bench{benchmark: chosen, bin: filepath.Join(root, "bin")}
+	b := &bench{benchmark: chosen, pageCache: o.pageCache, bin: filepath.Join(root, "bin")}
 	if _, err := os.Stat(b.bin); err != nil {
 		return fmt.Errorf("run make build in the root of the repository: %w", err)
 	}

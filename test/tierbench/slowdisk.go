@@ -21,7 +21,7 @@ const iops = 3000
 type slowRun struct{ seconds, reads float64 }
 
 // slowDisk runs the job with and without merging, and on stock Spark. In each run all executors and daemons share one
-// disk of 3,000 IOPS, and a page cache of a tenth of the shuffle.
+// disk of 3,000 IOPS, and one page cache.
 func (b *bench) slowDisk(ctx context.Context) error {
 	runs := map[string]slowRun{}
 	for _, side := range b.variants {
@@ -47,7 +47,7 @@ func (b *bench) slowDisk(ctx context.Context) error {
 }
 
 func (b *bench) runLimited(ctx context.Context, side string) (run slowRun, err error) {
-	limits, err := newLimits(b.dir, iops, b.shape.bytes()/10)
+	limits, err := newLimits(b.dir, iops, int64(float64(b.shape.bytes())*b.pageCache))
 	if err != nil {
 		return run, err
 	}
