@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
@@ -22,19 +23,18 @@ func main() {
 	job.Job{Argument: "DIR", Shuffle: shuffle, Map: countFiles, Reduce: printCounts}.Main()
 }
 
-// countFiles takes every fourth file.
+// countFiles takes the files whose paths hash to this map.
 func countFiles(dir string, index int, out *client.Writer) error {
 	one, buffer := binary.BigEndian.AppendUint64(nil, 1), make([]byte, 64<<10)
 	dir, err := filepath.EvalSymlinks(dir)
 	if err != nil {
 		return err
 	}
-	files := 0
 	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() {
 			return err
 		}
-		if files++; files%shuffle.Maps != index {
+		if crc32.ChecksumIEEE([]byte(path))%uint32(shuffle.Maps) != uint32(index) {
 			return nil
 		}
 		file, err := os.Open(path)

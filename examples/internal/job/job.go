@@ -39,7 +39,7 @@ type Job struct {
 // Main runs the task that the environment names, or else all of them on embedded daemons.
 func (j Job) Main() {
 	flag.Usage = func() { fmt.Fprintln(os.Stderr, "usage:", os.Args[0], j.Argument) }
-	if flag.Parse(); flag.NArg() != 1 {
+	if flag.Parse(); flag.NArg() != 1 || flag.Arg(0) == "" {
 		flag.Usage()
 		os.Exit(2)
 	}
