@@ -49,6 +49,7 @@ type entry struct {
 	blocks uint32
 	// serial tells a copy from the one that replaced it.
 	serial uint32
+	// member is the number in the pack. In a file of its own, it is a hash of the origin.
 	member uint16
 	disk   uint8
 	health wire.Health
@@ -61,6 +62,8 @@ type Pack struct {
 	disk    uint8
 	size    int64
 	live    int
+	// origin is the hash that its members had, or anyOrigin.
+	origin int
 }
 
 func (p *Pack) entry(number int, member segment.Member, health wire.Health) entry {
@@ -109,6 +112,7 @@ func (s *Store) shuffle(id wire.ShuffleID) *shuffle {
 // ensureShuffle needs mu.
 func (a *app) ensureShuffle(id int32) *shuffle {
 	if a.shuffles[id] == nil {
+		a.tenant.shuffles++
 		a.shuffles[id] = &shuffle{tenant: a.tenant, segments: map[int64]entry{}}
 	}
 	return a.shuffles[id]

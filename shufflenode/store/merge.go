@@ -54,7 +54,7 @@ func sleep(ctx context.Context, duration time.Duration) error {
 }
 
 func (s *Store) merge(ctx context.Context, id wire.ShuffleID) error {
-	inputs := s.pickInputs(id)
+	inputs, origin := s.pickInputs(id)
 	batch := s.NewBatch(id)
 	// Closing the inputs is what frees their space, which is slow, so it comes after the commit has unlocked.
 	defer batch.Release()
@@ -69,7 +69,7 @@ func (s *Store) merge(ctx context.Context, id wire.ShuffleID) error {
 			stopReadAhead(input.file)
 		}
 	}
-	pack := &Pack{shuffle: id, name: newPackName(), size: batch.Size()}
+	pack := &Pack{shuffle: id, name: newPackName(), size: batch.Size(), origin: origin}
 	pack.disk = s.pickDisk(pack.size)
 	file, err := s.createPartial(s.disks[pack.disk], s.tenant(id.Namespace))
 	if err != nil {

@@ -96,8 +96,24 @@ func (s *Store) sampleCache() {
 	}
 }
 
+const anyOrigin = -1
+
+// commonestOrigin gives a pack one origin if it can. Reducers ask a node for all segments of an origin or for none,
+// so they then need every byte of what they read.
+func commonestOrigin(entries map[int64]entry) int {
+	counts, commonest := map[int]int{anyOrigin: fewestMembers - 1}, anyOrigin
+	for _, at := range entries {
+		if origin := int(at.member); at.awaitsMerge() {
+			if counts[origin]++; counts[origin] > counts[commonest] {
+				commonest = origin
+			}
+		}
+	}
+	return commonest
+}
+
 // pickInputs chooses the segments of a shuffle's next pack, which takes at most a quarter of the room.
-func (s *Store) pickInputs(id wire.ShuffleID) (inputs map[int64]entry) {
+func (s *Store) pickInputs(id wire.ShuffleID) (inputs map[int64]entry, origin int) {
 	room := s.allowance(s.tenant(id.Namespace), s.room()) / mergeRoomPart
 	s.mu.Lock()
 	var entries map[int64]entry
@@ -106,19 +122,19 @@ func (s *Store) pickInputs(id wire.ShuffleID) (inputs map[int64]entry) {
 	}
 	s.mu.Unlock()
 
-	inputs = map[int64]entry{}
+	inputs, origin = map[int64]entry{}, commonestOrigin(entries)
 	var picked tally
 	packs := map[*Pack][]int64{}
 	for _, attempt := range slices.Sorted(maps.Keys(entries)) {
-		if at := entries[attempt]; at.pack != nil && at.health == wire.Sound {
+		if at := entries[attempt]; at.pack != nil && at.health == wire.Sound && at.pack.origin == origin {
 			packs[at.pack] = append(packs[at.pack], attempt)
-		} else if at.awaitsMerge() && !picked.fills(1) && picked.bytes+at.size <= room {
+		} else if at.awaitsMerge() && (origin == anyOrigin || origin == int(at.member)) && !picked.fills(1) && picked.bytes+at.size <= room {
 			inputs[attempt] = at
 			picked.add(at, 1)
 		}
 	}
 	if picked.segments < fewestMembers {
-		return nil
+		return nil, origin
 	}
 	// Packs of a slow stage join in, the smallest first. Each at least doubles, so a byte is rewritten only a few times.
 	for _, pack := range slices.SortedFunc(maps.Keys(packs), func(a, b *Pack) int { return int(a.size - b.size) }) {
@@ -130,5 +146,5 @@ func (s *Store) pickInputs(id wire.ShuffleID) (inputs map[int64]entry) {
 			picked.add(entries[attempt], 1)
 		}
 	}
-	return inputs
+	return inputs, origin
 }

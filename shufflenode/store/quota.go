@@ -19,9 +19,9 @@ const (
 
 // tenant is what one namespace uses. The store's mu guards all but bytes.
 type tenant struct {
-	namespace      string
-	bytes          atomic.Int64
-	apps, segments int64
+	namespace                string
+	bytes                    atomic.Int64
+	apps, shuffles, segments int64
 }
 
 // SetQuotas replaces the quotas. Lowering one deletes nothing.

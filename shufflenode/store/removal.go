@@ -164,7 +164,10 @@ func (s *Store) dropIfEmpty(app *app, id wire.ShuffleID, shuffle *shuffle) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(app.shuffles, id.Shuffle)
+	if app.shuffles[id.Shuffle] == shuffle {
+		delete(app.shuffles, id.Shuffle)
+		app.tenant.shuffles--
+	}
 }
 
 // remove deletes a file or an empty directory. What a broken disk keeps is found again at the next start.

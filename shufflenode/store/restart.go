@@ -73,7 +73,7 @@ func (s *Store) loadShuffle(app *app, id wire.ShuffleID, found entry) {
 			s.count(app.tenant, found.size)
 			s.remove(s.put(shuffle, key, found))
 		} else if packName.MatchString(item.Name()) {
-			s.loadPack(app, &Pack{shuffle: id, name: item.Name(), disk: found.disk, size: stat.Size()}, stat, found.health)
+			s.loadPack(app, &Pack{shuffle: id, name: item.Name(), disk: found.disk, size: stat.Size(), origin: anyOrigin}, stat, found.health)
 		}
 	}
 }

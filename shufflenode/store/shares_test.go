@@ -36,3 +36,27 @@ func TestTheNamespaceWithTheMostTombstonesForgetsFirst(t *testing.T) {
 	assert.True(t, kept)
 	assert.Equal(t, []int{91, 92, 93, 94, 95, 96, 97, 98, 99}, stones.byNamespace["noisy"].Keys())
 }
+
+func TestATenantsShufflesAreBounded(t *testing.T) {
+	s, err := Open(Config{Dirs: []string{t.TempDir()}})
+	require.NoError(t, err)
+	defer s.Close()
+	app := wire.AppID{Namespace: "greedy", App: fmt.Sprintf("%032x", 1)}
+	require.NoError(t, s.Adopt(app))
+	begin := func(shuffle int32) error {
+		upload, err := s.Begin(wire.Upload{SegmentID: wire.SegmentID{ShuffleID: wire.ShuffleID{AppID: app, Shuffle: shuffle}}, Partitions: 1})
+		if err == nil {
+			upload.Close()
+		}
+		return err
+	}
+	s.mu.Lock()
+	for shuffle := range int32(maxShuffles) {
+		s.apps[app].ensureShuffle(shuffle)
+	}
+	s.mu.Unlock()
+	require.ErrorContains(t, begin(maxShuffles), "limit of 20000 shuffles")
+	require.NoError(t, begin(0))
+	s.RemoveShuffle(wire.ShuffleID{AppID: app, Shuffle: 7}, 0)
+	require.NoError(t, begin(maxShuffles))
+}

@@ -20,6 +20,8 @@ const (
 	// These bound the catalog, which is the only memory that grows with the data.
 	maxApps            = 10_000
 	defaultMaxSegments = 2_000_000
+	// maxShuffles is for each namespace. It also bounds what a tenant can add to a survey.
+	maxShuffles = 20_000
 
 	rememberedEnds     = 1 << 14
 	rememberedRemovals = 1 << 16

@@ -4,6 +4,8 @@ import (
 	"encoding/hex"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
+
 	"shuffleboard.dev/shuffleboard/segment"
 	"shuffleboard.dev/shuffleboard/wire"
 )
@@ -61,6 +63,9 @@ func (s *Store) admit(id wire.SegmentID) error {
 	if _, replaces := s.lookUp(id); replaces {
 		return nil
 	}
+	if s.shuffle(id.ShuffleID) == nil && s.tenants[id.Namespace].shuffles >= maxShuffles {
+		return wire.Refuse(wire.OverQuota, "namespace %s has its limit of %d shuffles on this node", id.Namespace, maxShuffles)
+	}
 	left := s.config.MaxSegments - s.segments.Load()
 	if left <= 0 {
 		return wire.Refuse(wire.NoRoom, "the node is full: it holds its limit of %d segments", s.config.MaxSegments)
@@ -107,6 +112,7 @@ func (u *Upload) Commit() (int64, error) {
 	}
 
 	added := entry{size: u.file.claimed, mapIndex: u.header.MapIndex, blocks: footer.Blocks, disk: u.disk}
+	added.member = uint16(xxhash.Sum64String(u.header.Origin))
 	if err := u.file.keepAs(s.path(id, added)); err != nil {
 		return 0, err
 	}

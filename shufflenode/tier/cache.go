@@ -69,6 +69,9 @@ func (c *cache) stride(key key) int64 {
 	return min(max(c.size/int64(4*len(c.readAt))/pageSize, 1)*pageSize, maxStride)
 }
 
+// indexStride is short, since an index is a small part of its pack, and a node reads more indexes than it keeps objects.
+func (c *cache) indexStride() int64 { return min(max(c.size/128/pageSize, 1), 8) * pageSize }
+
 // read writes a range of an object.
 func (c *cache) read(ctx context.Context, key key, offset, length, stride int64, to io.Writer) error {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)

@@ -15,11 +15,7 @@ import (
 	"shuffleboard.dev/shuffleboard/wire"
 )
 
-const (
-	// indexStride is how far reads of an index go ahead. It is a small part of its pack.
-	indexStride = 2 * pageSize
-	avoidFor    = 30 * time.Second
-)
+const avoidFor = 30 * time.Second
 
 // readerAt fills the whole buffer, or fails.
 type readerAt func(buffer []byte, offset int64) error
@@ -42,7 +38,7 @@ func (f *filler) Write(piece []byte) (int, error) {
 // Index reads an object's index pages through this node's cache.
 func (t *Tier) Index(ctx context.Context, object *Object) io.ReaderAt {
 	return readerAt(func(buffer []byte, offset int64) error {
-		return t.cache.read(ctx, object.key, offset, int64(len(buffer)), indexStride, &filler{buffer})
+		return t.cache.read(ctx, object.key, offset, int64(len(buffer)), t.cache.indexStride(), &filler{buffer})
 	})
 }
 
