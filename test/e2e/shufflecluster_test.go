@@ -102,11 +102,7 @@ func wipeDaemons(t *testing.T, cluster string) {
 		return expect(len(pods(t, releaseNamespace, v1alpha1.MemberOfLabel+"="+cluster)) == len(nodes), "some are missing")
 	})
 	kubectl(t, append([]string{"wait", "--for=condition=Ready"}, daemons...)...)
-	for _, node := range nodes {
-		files, err := onDisk(t, node, cluster, `find . -type f -size +0`)
-		require.NoError(t, err)
-		require.Empty(t, files, "%s has data again", node)
-	}
+	require.Empty(t, mapsOnDisk(t, cluster, nodes...))
 }
 
 // awaitIdle waits until neither status nor any disk has a trace of an app.
