@@ -44,7 +44,6 @@ type Place struct {
 
 // Places looks up the segments of a read.
 func (s *Store) Places(id wire.ShuffleID, attempts []int64) []Place {
-	s.activity.Add(1)
 	places := make([]Place, len(attempts))
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -54,6 +53,10 @@ func (s *Store) Places(id wire.ShuffleID, attempts []int64) []Place {
 	}
 	if shuffle.firstReadAt.IsZero() {
 		shuffle.firstReadAt = time.Now()
+	}
+	// Reads of a shuffle that awaits its merge gain more from the merge than from its turns at the disk.
+	if !shuffle.mayMerge() {
+		s.activity.Add(1)
 	}
 	for i, attempt := range attempts {
 		at, held := shuffle.segments[attempt]

@@ -21,11 +21,14 @@ var errRoomNeeded = errors.New("uploads need the room")
 
 // mergeWhereItPays rewrites small blocks into packs, one pack at a time, until the context ends.
 func (s *Store) mergeWhereItPays(ctx context.Context) {
-	for sleep(ctx, mergeEvery) == nil {
+	for rest := mergeEvery; sleep(ctx, rest) == nil; {
 		s.sampleCache()
 		s.mu.Lock()
 		due := s.mergesDue(quietAfter)
 		s.mu.Unlock()
+		if rest = mergeEvery; len(due) > 0 {
+			rest = 0
+		}
 		for _, id := range due {
 			if err := s.merge(ctx, id); err != nil && ctx.Err() == nil {
 				s.noteFailedMerge(id, err)

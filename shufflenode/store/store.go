@@ -55,7 +55,7 @@ type Store struct {
 	// storedFiles counts packs, and segments that are not in one.
 	storedFiles atomic.Int64
 	quotas      atomic.Pointer[wire.Quotas]
-	// activity rises with every read and every piece of an upload.
+	// activity rises with the reads and the pieces of uploads that a merge yields to.
 	activity atomic.Uint64
 	nextDisk atomic.Uint64
 
