@@ -79,7 +79,10 @@ func (s *Store) merge(ctx context.Context, id wire.ShuffleID) error {
 		return err
 	}
 	defer file.Close()
-	if err := batch.WritePack(&yieldingWriter{ctx: ctx, file: file, since: time.Now()}); err != nil {
+	s.mu.Lock()
+	writer := &yieldingWriter{ctx: ctx, file: file, since: time.Now(), uncached: s.lacksCache()}
+	s.mu.Unlock()
+	if err := batch.WritePack(writer); err != nil {
 		return err
 	}
 	// The inputs may have reached the disk long ago, so a power cut must not take their only other form.
@@ -137,6 +140,8 @@ type yieldingWriter struct {
 	file     *claimingFile
 	since    time.Time
 	activity uint64
+	// uncached keeps the pack from pushing out the segments that the next merge needs.
+	uncached bool
 }
 
 func (w *yieldingWriter) Write(piece []byte) (int, error) {
@@ -150,6 +155,9 @@ func (w *yieldingWriter) Write(piece []byte) (int, error) {
 	}
 	if s.allowance(w.file.tenant, s.room()) < w.file.claimed {
 		return 0, errRoomNeeded
+	}
+	if w.uncached {
+		skipPageCache(w.file.file, piece, w.file.claimed)
 	}
 	return w.file.Write(piece)
 }

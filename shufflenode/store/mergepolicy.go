@@ -57,10 +57,13 @@ func (f *shuffle) mayMerge() bool {
 		(f.firstReadAt.IsZero() || time.Since(f.firstReadAt) < tooLateAfter)
 }
 
+// lacksCache needs mu.
+func (s *Store) lacksCache() bool { return time.Since(s.uncachedAt) < uncachedFor }
+
 // mergesDue needs mu. It lists the shuffles whose merge pays, and that have half a pack, a reader, or no commit for the given time.
 func (s *Store) mergesDue(quiet time.Duration) (due []wire.ShuffleID) {
 	for id, shuffle := range s.shuffles() {
-		pays := shuffle.unmerged.bytes <= tinyBlock*shuffle.unmerged.blocks || time.Since(s.uncachedAt) < uncachedFor
+		pays := shuffle.unmerged.bytes <= tinyBlock*shuffle.unmerged.blocks || s.lacksCache()
 		ripe := shuffle.unmerged.fills(2) || !shuffle.firstReadAt.IsZero() || time.Since(shuffle.addedAt) >= quiet
 		if !s.config.NeverMerge && shuffle.mayMerge() && pays && ripe {
 			due = append(due, id)

@@ -14,7 +14,7 @@ import (
 
 const (
 	pageSize  = 64 << 10
-	maxStride = 2 << 20
+	maxStride = 4 << 20
 	// An object counts as being read for this long.
 	activeFor       = 5 * time.Second
 	downloadsAtOnce = 64
@@ -70,7 +70,7 @@ func (c *cache) stride(key key) int64 {
 }
 
 // indexStride is short, since an index is a small part of its pack, and a node reads more indexes than it keeps objects.
-func (c *cache) indexStride() int64 { return min(max(c.size/128/pageSize, 1), 8) * pageSize }
+func (c *cache) indexStride() int64 { return min(c.size/80/pageSize+1, 8) * pageSize }
 
 // read writes a range of an object.
 func (c *cache) read(ctx context.Context, key key, offset, length, stride int64, to io.Writer) error {
