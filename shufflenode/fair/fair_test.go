@@ -121,6 +121,7 @@ func TestAClosedConnectionLeavesItsLaneAtOnce(t *testing.T) {
 			}()
 			time.Sleep(time.Millisecond)
 		}
+		synctest.Wait()
 		assert.EqualValues(t, 100, waiting.Load())
 		assert.Equal(t, 100, last.party.Load().lane.waiters.Len())
 		assert.Len(t, rounds.backlog, 1)
