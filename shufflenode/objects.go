@@ -108,7 +108,7 @@ func (n *Node) refuseOtherUpload(id wire.SegmentID, upload *store.Upload) error 
 		return nil
 	}
 	upload.Revoke()
-	return wire.Refuse(wire.Conflict, "%s is already stored with other bytes", id)
+	return wire.RefuseConflict(id)
 }
 
 // addUploaded completes a summary with what the node knows of the bucket.

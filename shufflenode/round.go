@@ -13,7 +13,7 @@ import (
 const (
 	maxRoundAttempts = 2048
 	spanSize         = 16
-	// Any read may hold this many spans. Longer lists come out of gatherMemory.
+	// Any read may hold this many spans. Longer lists come out of gatherMemory, or else spanMemory.
 	fewSpans = 4096
 )
 

@@ -72,7 +72,7 @@ func (n *Node) makeCopies(ctx context.Context, header wire.Upload, source *growi
 		added, failures := n.sendCopies(ctx, header, source, candidates, n.copies-len(holders))
 		holders = append(holders, added...)
 		if anyRefusal(failures, wire.Conflict) {
-			return nil, wire.Refuse(wire.Conflict, "%s is already stored with other bytes", header.SegmentID)
+			return nil, wire.RefuseConflict(header.SegmentID)
 		}
 		if !anyRefusal(failures, wire.Busy) && !anyRefusal(failures, wire.Interrupted) {
 			break

@@ -62,6 +62,11 @@ func Refuse(code Code, format string, args ...any) error {
 	return &Refusal{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
+// RefuseConflict is the refusal of an upload whose key holds other chunks.
+func RefuseConflict(id SegmentID) error {
+	return Refuse(Conflict, "%s is already stored with other bytes", id)
+}
+
 // CodeOf gives the code of a refusal, and "" for any other error.
 func CodeOf(err error) Code {
 	if refusal, ok := errors.AsType[*Refusal](err); ok {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"iter"
+	"maps"
 	"sync"
 	"time"
 
@@ -105,6 +106,16 @@ func (s *Store) lookUp(id wire.SegmentID) (entry, bool) {
 func (s *Store) shuffle(id wire.ShuffleID) *shuffle {
 	if app := s.apps[id.AppID]; app != nil {
 		return app.shuffles[id.Shuffle]
+	}
+	return nil
+}
+
+// snapshot copies a shuffle's entries, for work that is too long to do under mu.
+func (s *Store) snapshot(id wire.ShuffleID) map[int64]entry {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if shuffle := s.shuffle(id); shuffle != nil {
+		return maps.Clone(shuffle.segments)
 	}
 	return nil
 }

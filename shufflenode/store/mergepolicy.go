@@ -9,6 +9,9 @@ import (
 	"shuffleboard.dev/shuffleboard/wire"
 )
 
+// FullPackBytes is the usual size of a pack, on a disk and in the bucket.
+const FullPackBytes = 256 << 20
+
 const (
 	// Blocks up to tinyBlock cost more CPU to serve one by one than to merge, even from the page cache.
 	tinyBlock = 1 << 10
@@ -18,9 +21,8 @@ const (
 	fewestBlocks = 32
 
 	fewestMembers = 8
-	// A pack is full at fullPackBytes or fullPackBlocks, once it has enough members to be worth the work.
+	// A pack is full at FullPackBytes or fullPackBlocks, once it has enough members to be worth the work.
 	enoughMembers  = 16
-	fullPackBytes  = 256 << 20
 	fullPackBlocks = 1 << 20
 	// mostInputs bounds the files that a merge keeps open.
 	mostInputs = 1024
@@ -44,7 +46,7 @@ func (t *tally) add(at entry, sign int64) {
 
 // fills says whether the segments make up the given part of a full pack.
 func (t tally) fills(part int64) bool {
-	return t.segments*part >= mostInputs || t.segments >= enoughMembers && (t.bytes*part >= fullPackBytes || t.blocks*part >= fullPackBlocks)
+	return t.segments*part >= mostInputs || t.segments >= enoughMembers && (t.bytes*part >= FullPackBytes || t.blocks*part >= fullPackBlocks)
 }
 
 func (at entry) awaitsMerge() bool {
@@ -119,12 +121,7 @@ func commonestOrigin(entries map[int64]entry) int {
 // pickInputs chooses the segments of a shuffle's next pack, which takes at most a quarter of the room.
 func (s *Store) pickInputs(id wire.ShuffleID) (inputs map[int64]entry, origin int) {
 	room := s.allowance(s.tenant(id.Namespace), s.room()) / mergeRoomPart
-	s.mu.Lock()
-	var entries map[int64]entry
-	if shuffle := s.shuffle(id); shuffle != nil {
-		entries = maps.Clone(shuffle.segments)
-	}
-	s.mu.Unlock()
+	entries := s.snapshot(id)
 
 	inputs, origin = map[int64]entry{}, commonestOrigin(entries)
 	var picked tally
@@ -142,7 +139,7 @@ func (s *Store) pickInputs(id wire.ShuffleID) (inputs map[int64]entry, origin in
 	}
 	// Packs of a slow stage join in, the smallest first. Each at least doubles, so a byte is rewritten only a few times.
 	for _, pack := range slices.SortedFunc(maps.Keys(packs), func(a, b *Pack) int { return int(a.size - b.size) }) {
-		if pack.size > picked.bytes || picked.bytes+pack.size > min(room, fullPackBytes/2) || len(inputs)+len(packs[pack]) > segment.MaxMembers {
+		if pack.size > picked.bytes || picked.bytes+pack.size > min(room, FullPackBytes/2) || len(inputs)+len(packs[pack]) > segment.MaxMembers {
 			break
 		}
 		for _, attempt := range packs[pack] {

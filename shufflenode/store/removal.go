@@ -123,12 +123,7 @@ func (s *Store) dropIf(id wire.SegmentID, meant func(entry) bool) {
 
 // Shed deletes files whose segments are all safe elsewhere, for as long as room is wanted.
 func (s *Store) Shed(id wire.ShuffleID, safe func(attempt int64) bool, wanted func() bool) {
-	s.mu.Lock()
-	var entries map[int64]entry
-	if shuffle := s.shuffle(id); shuffle != nil {
-		entries = maps.Clone(shuffle.segments)
-	}
-	s.mu.Unlock()
+	entries := s.snapshot(id)
 	var files [][]int64
 	packs := map[*Pack][]int64{}
 	for attempt, at := range entries {

@@ -143,7 +143,7 @@ func (s *Store) refuseOtherBytes(id wire.SegmentID, footer segment.Footer) error
 	}
 	defer held.Release()
 	if held.Describe(id.Attempt).Footer != footer {
-		return wire.Refuse(wire.Conflict, "%s is already stored with other bytes", id)
+		return wire.RefuseConflict(id)
 	}
 	return nil
 }

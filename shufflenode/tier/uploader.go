@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"shuffleboard.dev/shuffleboard/shufflenode/bucket"
+	"shuffleboard.dev/shuffleboard/shufflenode/store"
 	"shuffleboard.dev/shuffleboard/wire"
 )
 
@@ -17,8 +18,7 @@ const (
 	// With Always, a steady trickle of commits is uploaded after this many times UploadAfter.
 	longestWait = 6
 	// Other holders give the origin this many times as long.
-	holdersWait   = 2
-	fullPackBytes = 256 << 20
+	holdersWait = 2
 
 	retryUrgent = 250 * time.Millisecond
 	retryLater  = 2 * time.Second
@@ -95,8 +95,7 @@ func (u *uploader) step(ctx context.Context) {
 }
 
 func (u *uploader) update(b *backlog) {
-	store := u.tier.node.Store
-	inventory, losses := store.Inventory(b.id), u.tier.catalog.lossCount()
+	inventory, losses := u.tier.node.Store.Inventory(b.id), u.tier.catalog.lossCount()
 	if changed := !bytes.Equal(inventory, b.inventory); changed || losses != b.losses {
 		before := b.segments
 		b.inventory, b.losses, b.segments = inventory, losses, map[int64]waiting{}
@@ -110,7 +109,7 @@ func (u *uploader) update(b *backlog) {
 			if segment.origin != "" {
 				continue
 			}
-			file, err := store.Acquire(wire.SegmentID{ShuffleID: b.id, Attempt: attempt})
+			file, err := u.tier.node.Store.Acquire(wire.SegmentID{ShuffleID: b.id, Attempt: attempt})
 			if err != nil {
 				delete(b.segments, attempt)
 				continue
@@ -177,5 +176,5 @@ func (u *uploader) isDue(b *backlog, origin string, attempts []int64) bool {
 	if !own {
 		wait *= holdersWait
 	}
-	return u.tier.config.Always && (own && bytes >= fullPackBytes || time.Since(b.changedAt) >= wait || waited >= longestWait*wait)
+	return u.tier.config.Always && (own && bytes >= store.FullPackBytes || time.Since(b.changedAt) >= wait || waited >= longestWait*wait)
 }
